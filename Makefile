@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: help run test test-sqlite test-postgres check format constraints
+
+help: ## List the targets
+	@grep -hE '^[a-z-]+:.*## ' Makefile | awk -F ':.*## ' '{ printf "%-15s %s\n", $$1, $$2 }'
+
+run: .venv/.run ## Serve demo data, and print a GraphiQL link
+	@$(BIN)/tasktrail serve --demo
+
+test: test-sqlite test-postgres ## Run the tests on SQLite, and on PostgreSQL if it is installed
+
+test-sqlite: .venv/.test ## Run the tests on SQLite
+	$(BIN)/pytest --database sqlite
+
+test-postgres: .venv/.test ## Run the same tests on a throwaway PostgreSQL cluster
+	@if [ -n "$$CI" ] || $(BIN)/python tests/cluster.py; then set -x; $(BIN)/pytest --database postgres; \
+	else echo "Left out: the tests on PostgreSQL, whose initdb and pg_ctl are not installed."; fi
+
+check: .venv/.check ## Lint, and check formatting and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/basedpyright
+
+format: .venv/.check ## Fix what the linter and formatter can
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+constraints: ## Pin the newest versions that pyproject.toml allows
+	rm -rf build/pins && $(PYTHON) -m venv build/pins
+	build/pins/bin/python -m pip install --quiet --editable '.[test,check]'
+	build/pins/bin/python -m pip freeze --exclude-editable > constraints.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11+ is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
+
+.venv/.run: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) . && touch $@
+
+.venv/.test .venv/.check: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[$*]' && touch $@ .venv/.run
