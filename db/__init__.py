@@ -1,0 +1,1 @@
+"""Storage: the models, the one writer and the reads, alike on SQLite and PostgreSQL."""

@@ -1,0 +1,315 @@
+"""Column kinds. Each checks, encodes and decodes its values, for the API, import and export alike.
+
+`encode` takes a value that is not null to its stored form, or refuses it. `decode` takes a stored value that is not
+null to one that orjson can write; where it is None the two forms are the same.
+"""
+
+import json
+import re
+import unicodedata
+from collections.abc import Callable
+from decimal import Decimal
+from enum import StrEnum
+from typing import Any, ClassVar, cast
+from urllib.parse import urlsplit
+
+import orjson
+from tortoise.fields import Field
+
+from .errors import Code, Refusal
+from .limits import Limits
+from .times import format_time, parse_time, to_micros
+
+MILLION = 1_000_000
+# With six decimals, larger amounts have more digits than a GraphQL Float carries.
+MOST_CREDITS = 10**9
+PREVIEW_LENGTH = 300
+HISTORY_LENGTH = 100
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_YEAR_10000 = 253_402_300_800 * MILLION
+_ENCODE = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+_ENCODE_SORTED = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
+
+def _bad(reason: str) -> Refusal:
+    return Refusal(Code.BAD_INPUT, reason)
+
+
+def _string(value: object) -> str:
+    if not isinstance(value, str):
+        raise _bad(f"Expected text, not {type(value).__name__}.")
+    return value
+
+
+def _number(value: object, most: int) -> int | float:
+    if not isinstance(value, int | float) or isinstance(value, bool):
+        raise _bad(f"Expected a number, not {type(value).__name__}.")
+    if not 0 <= value <= most:
+        raise _bad(f"Expected a number from 0 to {most:,}, not {value}.")
+    return value
+
+
+def _identifier(value: object) -> str:
+    text = _string(value)
+    if _UNSTORABLE.search(text):
+        raise _bad("An identifier cannot hold NUL or half of a surrogate pair.")
+    return text
+
+
+def free_text(value: object) -> str:
+    """Text as both databases can hold it, so that no report is lost to one bad character."""
+    return _UNSTORABLE.sub("\ufffd", _string(value))
+
+
+def canonical_json(value: object) -> str:
+    """The same text for JSON values that differ only in the order of keys."""
+    return _ENCODE_SORTED(value)
+
+
+class Column(Field[Any]):
+    field_type = object
+    SQL_TYPE = "TEXT"
+    # Bulky values are read only on request.
+    bulky: ClassVar[bool] = False
+    decode: Callable[[Any], Any] | None = None
+
+    def encode(self, value: object, limits: Limits) -> Any:
+        raise NotImplementedError
+
+    def most_bytes(self, limits: Limits) -> int:
+        """How large a stored value can be; 0 for kinds of a small, fixed size."""
+        return 0
+
+
+class Integer(Column):
+    SQL_TYPE = "BIGINT"
+    GENERATED_SQL = "BIGSERIAL"
+    allows_generated = True
+
+    def encode(self, value: object, limits: Limits) -> Any:
+        if not isinstance(value, int):
+            raise _bad(f"Expected a whole number, not {type(value).__name__}.")
+        return _number(value, 2**63 - 1)
+
+
+class Flag(Column):
+    SQL_TYPE = "BOOLEAN"
+    decode = staticmethod(bool)
+
+    def encode(self, value: object, limits: Limits) -> bool:
+        if not isinstance(value, bool):
+            raise _bad(f"Expected true or false, not {type(value).__name__}.")
+        return value
+
+
+class Fraction(Column):
+    SQL_TYPE = "DOUBLE PRECISION"
+
+    def encode(self, value: object, limits: Limits) -> float:
+        return abs(float(_number(value, 1)))
+
+
+class Time(Integer):
+    decode = staticmethod(format_time)
+
+    def encode(self, value: object, limits: Limits) -> int:
+        micros = to_micros(parse_time(value))
+        if not 0 <= micros < _YEAR_10000:
+            raise _bad("A time must lie in the years 1970 to 9999.")
+        return micros
+
+
+def decode_credits(millionths: int | str) -> float:
+    return int(millionths) / MILLION
+
+
+def _millionths(amount: float) -> int:
+    return round(Decimal(repr(amount)) * MILLION)
+
+
+class Credits(Integer):
+    """Millionths, so that sums are exact."""
+
+    decode = staticmethod(decode_credits)
+
+    def encode(self, value: object, limits: Limits) -> int:
+        return _millionths(_number(value, MOST_CREDITS))
+
+
+class CreditsTotal(Column):
+    """A sum of credits, in millionths. It is text because it can outgrow 64 bits."""
+
+    decode = staticmethod(decode_credits)
+
+    def encode(self, value: object, limits: Limits) -> str:
+        return str(_millionths(_number(value, MOST_CREDITS**2)))
+
+
+class Choice(Column):
+    def __init__(self, choices: type[StrEnum], **options: Any) -> None:
+        super().__init__(**options)  # pyright: ignore[reportUnknownMemberType]
+        self.choices = {choice.value: choice.value for choice in choices}
+
+    def encode(self, value: object, limits: Limits) -> str:
+        choice = self.choices.get(_string(value))
+        if choice is None:
+            raise _bad(f"Expected one of {', '.join(self.choices)}.")
+        return choice
+
+
+class Name(Column):
+    """A short identifier, kept exactly."""
+
+    def clean(self, value: object) -> str:
+        return _identifier(value)
+
+    def encode(self, value: object, limits: Limits) -> str:
+        text = self.clean(value)
+        if len(text) > limits.max_name_length:
+            limits.check("max_name_length", len(text), "This has {} characters")
+        return text
+
+    def most_bytes(self, limits: Limits) -> int:
+        return 4 * limits.max_name_length
+
+
+class Label(Name):
+    """Short free text."""
+
+    def clean(self, value: object) -> str:
+        return free_text(value)
+
+
+class Key(Name):
+    """A directory-like namespace, in its one normal spelling."""
+
+    def clean(self, value: object) -> str:
+        # Lower-casing can undo NFKC, and NFKC can add outer spaces; stored keys must read back as themselves.
+        key = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", _identifier(value)).lower()).strip()
+        segments = key.removesuffix("/").split("/")
+        if "\\" in key or any(segment in ("", ".", "..") for segment in segments):
+            raise _bad("A key has no backslash and no empty, '.' or '..' segment.")
+        if segments[0] != "shared" and (segments[0] != "personal" or len(segments) < 2):
+            raise _bad("A key starts with shared/ or personal/<user>/.")
+        return "/".join(segments) + "/"
+
+
+class Url(Column):
+    def encode(self, value: object, limits: Limits) -> str:
+        url = _identifier(value)
+        limits.check("max_url_bytes", len(url.encode()), "This URL has {} bytes")
+        return url
+
+    def most_bytes(self, limits: Limits) -> int:
+        return limits.max_url_bytes
+
+
+def receiver_of(url: str) -> str:
+    """The host and port that a callback URL names."""
+    try:
+        parts = urlsplit(url)
+        host, port = parts.hostname, parts.port
+    except ValueError as error:
+        raise _bad(f"This is not a URL: {error}.") from None
+    if parts.scheme not in ("http", "https") or not host or len(host) > 253 or re.search(r"[\0- \x7f]", url):
+        raise _bad("A callback URL starts with http:// or https://, names a host and has no spaces.")
+    return f"{host}:{port or (443 if parts.scheme == 'https' else 80)}"
+
+
+class Text(Column):
+    """Free text of any length up to the limit."""
+
+    bulky = True
+
+    def encode(self, value: object, limits: Limits) -> str:
+        text = free_text(value)
+        if 4 * len(text) > limits.max_value_bytes:
+            limits.check("max_value_bytes", len(text.encode()), "This text has {} bytes")
+        return text
+
+    def most_bytes(self, limits: Limits) -> int:
+        return limits.max_value_bytes
+
+
+class Preview(Column):
+    """The start of a text."""
+
+    def encode(self, value: object, limits: Limits) -> str:
+        text = _string(value)
+        return free_text(text if len(text) <= PREVIEW_LENGTH else text[:PREVIEW_LENGTH] + "…")
+
+    def most_bytes(self, limits: Limits) -> int:
+        return 4 * (PREVIEW_LENGTH + 1)
+
+
+def _depth(value: object) -> int:
+    depth = 0
+    level: list[Any] = [value]
+    while nested := [item for item in level if type(item) in (dict, list)]:
+        depth += 1
+        level = [child for item in nested for child in (item.values() if hasattr(item, "values") else item)]
+    return depth
+
+
+class Json(Text):
+    """Any JSON value, kept as text: the databases' JSON types lose big integers, NUL and the order of keys."""
+
+    decode: Callable[[Any], Any] | None = orjson.Fragment
+
+    def encode(self, value: object, limits: Limits) -> str:
+        try:
+            # A lone surrogate is the only thing that UTF-8 cannot encode, and its backslash form is valid JSON.
+            encoded = _ENCODE(value).encode(errors="backslashreplace")
+        except ValueError:
+            raise _bad("JSON cannot hold NaN or a number this large.") from None
+        except RecursionError:
+            encoded = None
+        if encoded is not None:
+            limits.check("max_value_bytes", len(encoded), "This JSON value has {} bytes")
+        if encoded is None or encoded.count(b"[") + encoded.count(b"{") > limits.max_json_depth:
+            limits.check("max_json_depth", _depth(value), "This JSON value is {} levels deep")
+        assert encoded is not None, "Only a value past the depth limit overflows the encoder."
+        return encoded.decode()
+
+
+class Tags(Column):
+    """Distinct names as a JSON list, each on its own line: `tag_line` then occurs only where that tag does."""
+
+    decode = staticmethod(orjson.loads)
+
+    def encode(self, value: object, limits: Limits) -> str:
+        if not isinstance(value, list):
+            raise _bad(f"Expected a list of tags, not {type(value).__name__}.")
+        tags = dict.fromkeys(NAME.encode(tag, limits) for tag in cast(list[object], value))
+        limits.check("max_tags", len(tags), "There are {} tags")
+        return f"[{','.join(map(tag_line, tags))}]"
+
+    def most_bytes(self, limits: Limits) -> int:
+        return limits.max_tags * (NAME.most_bytes(limits) + 4)
+
+
+def tag_line(tag: str) -> str:
+    return "\n" + orjson.dumps(tag).decode()
+
+
+class History(Column):
+    """A JSON list of `[status, stage, time]`, oldest first."""
+
+    decode = staticmethod(orjson.loads)
+
+    def encode(self, value: object, limits: Limits) -> str:
+        steps: list[tuple[str, str | None, int]] = []
+        for step in cast(list[object], value) if isinstance(value, list) else [None]:
+            match step:
+                case [str(status), str() | None as stage, int(at)] if 0 <= at < _YEAR_10000:
+                    steps.append((NAME.encode(status, limits), stage and NAME.encode(stage, limits), at))
+                case _:
+                    raise _bad("Expected a list of [status, stage, microseconds].")
+        return orjson.dumps(steps[-HISTORY_LENGTH:]).decode()
+
+    def most_bytes(self, limits: Limits) -> int:
+        return HISTORY_LENGTH * (NAME.most_bytes(limits) + 40)
+
+
+NAME = Name()

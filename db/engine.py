@@ -1,0 +1,97 @@
+"""What storage needs from a database. `sqlite` and `postgres` each provide it.
+
+Statements number their parameters `$1`, `$2`, and a list is one parameter. Tortoise builds and migrates; the engines
+run the statements on connections of their own, because Tortoise's queue SQLite reads behind writes and leak when a
+task is cancelled.
+"""
+
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from .errors import Code, Refusal, over_limit
+from .limits import Limits
+from .models import Row, Table
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """The SQL in which the databases differ, as templates for `str.format`."""
+
+    # A column is one of a list parameter's values, or one of a query's.
+    any_of: str
+    among: str
+    # The `number`s that a query gives when run for each `each.value` of a list of strings.
+    for_each: str
+    contains: str
+    # A column's size in bytes, without reading a bulky value.
+    size: str
+    read_bulky: str
+    write_bulky: str
+    # The numbers, from {low} to {high}, of the short search bodies that may hold a term; `pattern` gives its parameter.
+    proposed: str
+    pattern: Callable[[str], str | None]
+    # Indexes the new search bodies whose numbers are in $1, where an insert does not.
+    index_search: str | None
+    lock_row: str
+    # Ends the update of an organization's row, to wake other processes.
+    announce: str
+
+
+class Source(Protocol):
+    async def fetch(self, sql: str, values: Sequence[Any] = ()) -> Sequence[Row]: ...
+
+
+class Transaction(Source, Protocol):
+    async def execute_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None: ...
+
+    async def insert(self, model: Table, rows: Sequence[Row], on_conflict: str = "") -> None:
+        """Each row has at least the columns of `blank_row`."""
+        ...
+
+
+class Engine(Source, Protocol):
+    """Driver errors leave an engine as refusals where a caller can act on them."""
+
+    dialect: Dialect
+    # The connection, as Tortoise's configuration gives it.
+    tortoise_config: dict[str, Any]
+    # How many statements `fetch` has run.
+    reads: int
+
+    def migration_lock(self) -> AbstractAsyncContextManager[None]: ...
+
+    def transaction(self) -> AbstractAsyncContextManager[Transaction]:
+        """Commits durably when the block ends, or rolls back if it raises."""
+        ...
+
+    def snapshot(self) -> AbstractAsyncContextManager[Source]:
+        """Reads that all see one state."""
+        ...
+
+    def announcements(self) -> AsyncIterator[int]:
+        """The numbers of organizations that other processes write to. A hint: some may be missed."""
+        ...
+
+    async def analyze(self) -> None:
+        """Let the planner know that the tables have grown."""
+        ...
+
+    async def close(self) -> None: ...
+
+
+def slow_read(limits: Limits) -> Refusal:
+    what = "A read took too long; narrow the filter. In seconds"
+    return over_limit(what, "max_read_seconds", limits.max_read_seconds)
+
+
+def unavailable(cause: BaseException, *, uncertain: bool = False) -> Refusal:
+    """The cause is for the operator, so it travels as `__cause__` and not in the message."""
+    if uncertain:
+        reason = "The database failed during a commit, so the write may have happened. Repeat it only if it has ids."
+        refusal = Refusal(Code.UNAVAILABLE, reason, uncertain=True)
+    else:
+        refusal = Refusal(Code.UNAVAILABLE, "The database is unavailable; try again shortly.")
+    refusal.__cause__ = cause
+    return refusal

@@ -1,0 +1,39 @@
+"""The stated limits. Each is also a setting: `max_page` is TASKTRAIL_MAX_PAGE."""
+
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
+
+from .errors import over_limit
+
+KIB = 1024
+MIB = 1024 * KIB
+
+
+class Limits(BaseModel):
+    max_body_bytes: PositiveInt = 16 * MIB
+    max_query_bytes: PositiveInt = 100 * KIB
+    max_query_depth: PositiveInt = 15
+    max_query_fields: PositiveInt = 10_000
+    max_page: PositiveInt = 1_000
+    max_offset: PositiveInt = 1_000_000
+    max_list_values: PositiveInt = 1_000
+    max_operation_rows: PositiveInt = 100_000
+    max_operation_reads: PositiveInt = 1_000
+    max_response_bytes: PositiveInt = 64 * MIB
+    max_value_bytes: PositiveInt = MIB
+    # Python's JSON encoder recurses, and must stay clear of the interpreter's limit.
+    max_json_depth: int = Field(default=64, ge=1, le=256)
+    # Two names of four-byte characters must fit one PostgreSQL index entry (2,704 bytes).
+    max_name_length: int = Field(default=255, ge=64, le=320)
+    max_url_bytes: PositiveInt = 8 * KIB
+    max_tags: PositiveInt = 50
+    max_call_tasks: PositiveInt = 1_000
+    max_batch_tasks: PositiveInt = 100_000
+    max_groups: PositiveInt = 10_000
+    max_read_seconds: PositiveFloat = 10
+    max_lock_seconds: PositiveFloat = 30
+
+    def check(self, setting: str, amount: int, what: str, field: str | None = None) -> None:
+        """Refuse an amount over the named limit. `what` has a `{}` for the amount."""
+        limit: int = getattr(self, setting)
+        if amount > limit:
+            raise over_limit(what.format(f"{amount:,}"), setting, limit, field)

@@ -1,0 +1,283 @@
+"""The Tortoise models. The migrations hold their indexes and constraints.
+
+Rows travel as mappings from column name to stored value, not as model instances, which cost more than the query.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, cast
+
+from tortoise.models import Model
+
+from .columns import (
+    Choice,
+    Column,
+    Credits,
+    CreditsTotal,
+    Flag,
+    Fraction,
+    History,
+    Integer,
+    Json,
+    Key,
+    Label,
+    Name,
+    Preview,
+    Tags,
+    Text,
+    Time,
+    Url,
+)
+from .errors import Refusal, api_name
+from .limits import Limits
+from .statuses import BatchStatus, CallbackStatus, TaskStatus
+
+Row = Mapping[str, Any]
+Table = type[Model]
+
+# A record's `number` is its organization's number followed by this many bits of insertion order. So the writer knows
+# it before the insert, and one organization's records are one range of numbers.
+ORDER_BITS = 40
+ORDER_MASK = (1 << ORDER_BITS) - 1
+
+
+class Organization(Model):
+    number = Integer(primary_key=True, generated=True)
+    name = Name()
+    max_running_batches = Integer(null=True)
+    keep_days = Integer(null=True)
+    webhook_secret = Name()
+    # The latest insertion order, feed number and time stamp that the writer gave out.
+    inserted = Integer(default=0)
+    feed = Integer(default=0)
+    stamp = Time(default=0)
+    # A feed cursor holds only within its epoch, and only if it has passed the tombstones that were pruned.
+    feed_epoch = Integer()
+    feed_pruned = Integer(default=0)
+
+    class Meta(Model.Meta):
+        table = "organization"
+
+
+class AccessKey(Model):
+    id = Name(primary_key=True)
+    digest = Name()
+    # Signs the key's tokens and output links.
+    signing_secret = Name()
+    can_write = Flag()
+    created_at = Time()
+    revoked_at = Time(null=True)
+
+    class Meta(Model.Meta):
+        table = "access_key"
+
+
+class KeyGrant(Model):
+    number = Integer(primary_key=True, generated=True)
+    key_id = Name()
+    org = Integer()
+
+    class Meta(Model.Meta):
+        table = "key_grant"
+
+
+class Record(Model):
+    """What tasks and batches share. `finished_at` is set exactly when the status is terminal."""
+
+    number = Integer(primary_key=True)
+    org = Integer()
+    id = Name()
+    feed = Integer()
+    created_at = Time()
+    updated_at = Time()
+    finished_at = Time(null=True)
+    deadline = Time(null=True)
+    external_id = Name(null=True)
+    user_id = Name(null=True)
+    # The system that an imported record came from; null for one created through the API.
+    origin = Name(null=True)
+    create_hash = Name(null=True)
+    callback_url = Url(null=True)
+    callback_receiver = Name(null=True)
+    callback_status = Choice(CallbackStatus, null=True)
+    callback_attempts = Integer(null=True)
+    callback_error = Label(null=True)
+    callback_delivered_at = Time(null=True)
+    failure_reason = Text(null=True)
+    metadata = Json(null=True)
+
+    class Meta(Model.Meta):
+        abstract = True
+
+
+class Task(Record):
+    status = Choice(TaskStatus, default="PENDING")
+    is_heartbeat = Flag(default=False)
+    version = Integer(default=1)
+    started_at = Time(null=True)
+    progress = Fraction(null=True)
+    credits = Credits(null=True)
+    stage = Label(null=True)
+    type = Name(null=True)
+    source = Name(null=True)
+    error_code = Name(null=True)
+    trace_id = Name(null=True)
+    application_id = Name(null=True)
+    agent_id = Name(null=True)
+    schedule_id = Name(null=True)
+    batch_id = Name(null=True)
+    request_id = Name(null=True)
+    parent_id = Name(null=True)
+    key = Key(null=True)
+    result_url = Url(null=True)
+    preview = Preview(null=True)
+    tags = Tags(default="[]")
+    # The live steps. The terminal one follows from the row, so that a set-based cancel need not append it.
+    history = History(default="[]")
+    text = Text(null=True)
+    input = Json(null=True)
+    output = Json(null=True)
+
+    class Meta(Record.Meta):
+        table = "task"
+        abstract = False
+
+
+class Batch(Record):
+    status = Choice(BatchStatus, default="PENDING")
+    name = Label(null=True)
+    total = Integer(default=0)
+    pending = Integer(default=0)
+    processing = Integer(default=0)
+    completed = Integer(default=0)
+    failed = Integer(default=0)
+    cancelled = Integer(default=0)
+    # The sum of the tasks' credits, and how many tasks have any.
+    credits = CreditsTotal(null=True)
+    credited = Integer(default=0)
+    # The link that an imported batch's source reported.
+    output_url = Url(null=True)
+    search = Text(default="")
+
+    class Meta(Record.Meta):
+        table = "batch"
+        abstract = False
+
+
+class TaskSearch(Model):
+    """A task's id and text, casefolded. Apart from the task, so that an update does not pay for the trigrams."""
+
+    number = Integer(primary_key=True)
+    is_long = Flag()
+    body = Name()
+
+    class Meta(Model.Meta):
+        table = "task_search"
+
+
+class TaskTag(Model):
+    number = Integer(primary_key=True, generated=True)
+    org = Integer()
+    tag = Name()
+    task = Integer()
+
+    class Meta(Model.Meta):
+        table = "task_tag"
+
+
+class Rollup(Model):
+    """Totals over the tasks created in the `span` microseconds from `created_at`; span 0 is all time.
+
+    Only detailed rows tell type and source apart. Sums are split in whole units and millionths, so none overflows.
+    """
+
+    id = Name(primary_key=True)
+    org = Integer()
+    is_detailed = Flag()
+    span = Integer()
+    created_at = Time()
+    status = Choice(TaskStatus)
+    is_heartbeat = Flag()
+    type = Name(null=True)
+    source = Name(null=True)
+    tasks = Integer()
+    credited = Integer()
+    credit_units = Integer()
+    credit_millionths = Integer()
+    timed = Integer()
+    timed_seconds = Integer()
+    timed_micros = Integer()
+
+    class Meta(Model.Meta):
+        table = "rollup"
+
+
+class Tombstone(Model):
+    """A deletion in the feed, with the columns that views and watch filters test."""
+
+    number = Integer(primary_key=True)
+    org = Integer()
+    id = Name()
+    feed = Integer()
+    deleted_at = Time()
+    is_batch = Flag(default=False)
+    is_heartbeat = Flag(default=False)
+    user_id = Name(null=True)
+    application_id = Name(null=True)
+    type = Name(null=True)
+    batch_id = Name(null=True)
+    parent_id = Name(null=True)
+
+    class Meta(Model.Meta):
+        table = "tombstone"
+
+
+class Outbox(Model):
+    """A callback that is still to be sent, under its record's number. It outlives a record that is deleted."""
+
+    number = Integer(primary_key=True)
+    org = Integer()
+    id = Name()
+    is_batch = Flag()
+    status = Name()
+    finished_at = Time()
+    callback_url = Url()
+    callback_receiver = Name()
+    callback_attempts = Integer()
+    due_at = Time()
+
+    class Meta(Model.Meta):
+        table = "outbox"
+
+
+@cache
+def columns_of(model: Table) -> dict[str, Column]:
+    return cast(dict[str, Column], model._meta.fields_map)  # pyright: ignore[reportPrivateUsage, reportUnknownMemberType]
+
+
+def table_of(model: Table) -> str:
+    return model._meta.db_table  # pyright: ignore[reportPrivateUsage]
+
+
+@cache
+def blank_row(model: Table) -> Row:
+    """Every column that an insert gives, at its default."""
+    return {name: column.default for name, column in columns_of(model).items() if not column.generated}
+
+
+@cache
+def light_columns(model: Table) -> tuple[str, ...]:
+    return tuple(name for name, column in columns_of(model).items() if not column.bulky)
+
+
+def encode_values(model: Table, values: Row, limits: Limits) -> dict[str, Any]:
+    """Values as a caller gives them, checked and in their stored form. Null stands for the column's default."""
+    columns = columns_of(model)
+    encoded: dict[str, Any] = {}
+    for name, value in values.items():
+        column = columns[name]
+        try:
+            encoded[name] = column.default if value is None else column.encode(value, limits)
+        except Refusal as refusal:
+            raise refusal.within(api_name(name)) from None
+    return encoded

@@ -1,0 +1,190 @@
+"""One caller's reads of tasks and batches. Each applies the caller's view."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import orjson
+
+from .conditions import Condition, Lookup, shape_of, values_of, where
+from .cursors import Order
+from .database import Database
+from .models import ORDER_BITS, ORDER_MASK, Row, Table
+from .projections import Allowance, Projection, projection_of
+from .routes import INDEXED, NEARLY_UNIQUE, route_of
+from .shared import by_ids
+from .statements import Shape, slots
+from .view import View
+
+# Each round peeks at this many index entries for every row wanted, and then looks for an index that names no more
+# than this many rows. A common value ends the search by the first means, and a rare one by the second.
+ROUNDS = ((16, 1_000), (256, 16_000))
+FEWEST_ROWS_WANTED = 16
+
+_NO_NUMBER = 2**63 - 1
+_BY_NUMBER = frozenset({"number"})
+# A bound on a time as a bound on (time, number).
+_AS_PLACE = {
+    "gt": ("past", _NO_NUMBER),
+    "gte": ("past", -1),
+    "lt": ("short_of", -1),
+    "lte": ("short_of", _NO_NUMBER),
+}
+
+
+def _one_bound_a_side(conditions: list[Condition], column: str) -> list[Condition]:
+    """Keep the tightest of the bounds on the order's column: an index scan starts and stops at one only."""
+    others = [condition for condition in conditions if condition.lookup.column != column]
+    if len(others) == len(conditions):
+        return conditions
+    places: dict[str, list[tuple[Any, ...]]] = {"past": [], "short_of": []}
+    for (name, operator), values in conditions:
+        if name == column:
+            side, *number = _AS_PLACE.get(operator, (operator,))
+            places[side].append((*values, *number))
+    sides = (("past", max), ("short_of", min))
+    return others + [where(column, side, *tightest(places[side])) for side, tightest in sides if places[side]]
+
+
+class Reader:
+    __slots__ = ("allowance", "database", "view")
+
+    def __init__(self, database: Database, view: View, allowance: Allowance | None = None) -> None:
+        self.database = database
+        self.view = view
+        self.allowance = allowance
+
+    async def fetch(self, shape: Shape, values: Sequence[Any]) -> Sequence[Row]:
+        """Run a statement whose lookups already hold the view."""
+        sql, fetch = self.database.statements.rows(shape), self.database.engine.fetch
+        if not shape.projection.weights:
+            return await fetch(sql, values)
+        assert self.allowance is not None, "Only a reader with an allowance can weigh rows."
+        share = self.allowance.value_share(shape.projection)
+        while True:
+            rows = await fetch(sql, [*values, share])
+            heaviest = max([row["weight"] for row in rows], default=0)
+            if heaviest <= share:
+                return rows
+            # Some values may have been left out. Their sizes are known now, so fetch them only if they fit.
+            self.allowance.check(rows)
+            share = heaviest
+
+    async def by_ids(self, projection: Projection, ids: Collection[str]) -> dict[str, Row]:
+        """The rows that the caller sees. For a narrowed view the projection must have the view's columns."""
+        view = self.view
+        if projection.weights:
+            found = {row["id"]: row for row in await self.fetch(by_ids(projection), (view.org, list(ids)))}
+        else:
+            found = await self.database.shared.read(view.org, projection, ids)
+        if view.is_narrowed:
+            return {key: found[key] for key in ids if key in found and view.admits(projection.model, found[key])}
+        return found
+
+    async def page(
+        self, projection: Projection, conditions: list[Condition], order: Order, limit: int, offset: int = 0
+    ) -> Sequence[Row]:
+        model = projection.model
+        conditions = self.view.conditions(model) + _one_bound_a_side(conditions, order.column)
+        lookups, values = shape_of(conditions), values_of(conditions)
+        exact, leader, probes = route_of(model, lookups, order.column)
+        if exact is not None:
+            shape = Shape(projection, lookups, NEARLY_UNIQUE[lookups[exact].column], "sort", order)
+            return await self.fetch(shape, [*values, limit, offset])
+
+        indexed = frozenset({"org", order.column, "org" if leader is None else lookups[leader].column})
+        if leader is not None and lookups[leader].operator == "any":
+            (column, _), (listed,) = conditions.pop(leader)
+            shape = Shape(projection, (*shape_of(conditions), Lookup(column, "each")), indexed, "merge", order)
+            return await self.fetch(shape, [*values_of(conditions), listed, limit + offset, limit, offset])
+
+        for reach, most in ROUNDS if probes else ():
+            far = Lookup(order.column, "past" if order.descending else "short_of")
+            end = conditions[lookups.index(far)].values[0] if far in lookups else -1 if order.descending else _NO_NUMBER
+            entries = reach * max(limit + offset, FEWEST_ROWS_WANTED)
+            peek = Shape(projection, lookups, indexed, "peek", order)
+            rows = await self.fetch(peek, [*values, entries, end, limit, offset])
+            if len(rows) == limit:
+                return rows
+            few = await self._few(model, conditions, probes, most)
+            if few is not None:
+                shape = Shape(projection, (*lookups, few.lookup), _BY_NUMBER, "sort", order)
+                return await self.fetch(shape, [*values, *few.values, limit, offset]) if few.values[0] else []
+        return await self.fetch(Shape(projection, lookups, indexed, "walk", order), [*values, limit, offset])
+
+    async def pages(
+        self,
+        projection: Projection,
+        column: str,
+        parents: list[str],
+        conditions: list[Condition],
+        order: Order,
+        limit: int,
+        offset: int = 0,
+    ) -> dict[str, list[Row]]:
+        """A page for each of `parents`, of the rows that have it in `column`, which the projection must have."""
+        if len(parents) == 1:
+            rows = await self.page(projection, [where(column, "eq", parents[0]), *conditions], order, limit, offset)
+        else:
+            model = projection.model
+            conditions = self.view.conditions(model) + _one_bound_a_side(conditions, order.column)
+            lookups = (*shape_of(conditions), Lookup(column, "each"))
+            if order.column in INDEXED[model][column]:
+                shape = Shape(projection, lookups, frozenset({"org", column, order.column}), "walk_each", order)
+            else:
+                shape = Shape(projection, lookups, frozenset({"org", column}), "sort_each", order)
+            rows = await self.fetch(shape, [*values_of(conditions), parents, limit, offset])
+        pages: dict[str, list[Row]] = {parent: [] for parent in parents}
+        for row in rows:
+            pages[row[column]].append(row)
+        return pages
+
+    async def narrowed(self, model: Table, conditions: list[Condition]) -> tuple[list[Condition], frozenset[str]]:
+        """Conditions with the view, and the columns whose index best finds all their rows."""
+        conditions = self.view.conditions(model) + conditions
+        exact, _, probes = route_of(model, shape_of(conditions), None)
+        if exact is not None:
+            return conditions, NEARLY_UNIQUE[conditions[exact].lookup.column]
+        for _, most in ROUNDS if len(probes) > 1 else ():
+            if few := await self._few(model, conditions, probes, most):
+                return [*conditions, few], _BY_NUMBER
+        for probe in probes:
+            if driving := self._driving([conditions[at] for at in probe]):
+                column = driving[0].lookup.column
+                if column == "number":
+                    return [*conditions, *driving], _BY_NUMBER
+                return conditions, frozenset(
+                    {"org", column, "created_at"} if INDEXED[model][column] else {"org", column}
+                )
+        return conditions, frozenset({"org"})
+
+    def _driving(self, conditions: list[Condition]) -> list[Condition]:
+        """The same conditions in a form that an index answers; none for a term that has no trigram."""
+        (column, _), values = conditions[0]
+        org = self.view.org
+        if column == "tags":
+            return [where("number", "tagged", org, orjson.loads(values[0]))]
+        if column == "search":
+            pattern, low = self.database.engine.dialect.pattern(values[0]), org << ORDER_BITS
+            return [where("number", "found", pattern, values[0], low, low | ORDER_MASK)] if pattern else []
+        return conditions
+
+    async def _few(
+        self, model: Table, conditions: list[Condition], probes: tuple[tuple[int, ...], ...], most: int
+    ) -> Condition | None:
+        """A list of at most `most` numbers that has all rows which meet the conditions, if some index gives one."""
+        for probe in probes:
+            driving = self._driving([conditions[at] for at in probe])
+            if not driving:
+                continue
+            (column, operator), values = driving[0]
+            if column == "number":
+                slot = slots()
+                sql = f"{self.database.statements.side_numbers(operator, slot)} LIMIT {next(slot)}"
+                rows = await self.database.engine.fetch(sql, [*values, most + 1])
+            else:
+                driving = [where("org", "eq", self.view.org), *driving]
+                shape = Shape(projection_of(model, _BY_NUMBER), shape_of(driving), frozenset({"org", column}), "some")
+                rows = await self.fetch(shape, [*values_of(driving), most + 1])
+            if len(rows) <= most:
+                return where("number", "any", [row["number"] for row in rows])
+        return None

@@ -1,0 +1,79 @@
+"""Which index serves a set of lookups. This mirrors the indexes that the migrations make."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from .conditions import Lookup
+from .models import Batch, Table, Task
+
+CREATED = ("created_at",)
+BOTH = ("created_at", "updated_at")
+
+# Columns of which one value names few rows, with the columns of their index.
+NEARLY_UNIQUE = {
+    "id": frozenset({"org", "id"}),
+    "external_id": frozenset({"org", "external_id"}),
+    "trace_id": frozenset({"org", "trace_id"}),
+    "request_id": frozenset({"org", "request_id", "batch_id"}),
+}
+
+# The other indexed columns, likeliest to be selective first, with the orders in which an index lists one value's rows.
+INDEXED: dict[Table, dict[str, tuple[str, ...]]] = {
+    Task: {
+        "parent_id": CREATED,
+        "batch_id": CREATED,
+        "user_id": BOTH,
+        "schedule_id": CREATED,
+        "agent_id": CREATED,
+        "key": CREATED,
+        "error_code": CREATED,
+        "stage": CREATED,
+        "tags": (),
+        "search": (),
+        "status": BOTH,
+        "application_id": CREATED,
+        "type": CREATED,
+        "source": CREATED,
+        "finished_at": (),
+        "updated_at": (),
+        "created_at": (),
+    },
+    Batch: {"user_id": BOTH, "status": BOTH, "updated_at": (), "created_at": ()},
+}
+
+
+class Route(NamedTuple):
+    # The lookup that names few rows, if there is one: fetch those and sort them.
+    exact: int | None
+    # The lookup whose index lists its rows in order; without one, the order's own index does.
+    leader: int | None
+    # The groups of lookups, one index each, that may name far fewer rows than a walk would pass.
+    probes: tuple[tuple[int, ...], ...]
+
+
+@lru_cache(maxsize=2048)
+def route_of(model: Table, lookups: tuple[Lookup, ...], order_column: str | None) -> Route:
+    """Lookups are named by their position."""
+
+    def on(column: str, *operators: str) -> list[int]:
+        return [at for at, lookup in enumerate(lookups) if lookup.column == column and lookup.operator in operators]
+
+    for column in NEARLY_UNIQUE:
+        if exact := on(column, "eq", "any"):
+            return Route(exact[0], None, ())
+
+    probes: list[tuple[int, ...]] = []
+    leaders: list[int] = []
+    for column, orders in INDEXED[model].items():
+        values = on(column, "eq") or on(column, "any")
+        if values:
+            probes.append((values[0],))
+            leaders += values[:1] if order_column in orders else []
+        elif column != order_column and (bounds := on(column, "gt", "gte", "lt", "lte") or on(column, "not_null")):
+            probes.append(tuple(bounds))
+        probes += [(at,) for at in on(column, "contains", "body_contains")]
+
+    if len(probes) == 1 and leaders:
+        return Route(None, leaders[0], ())
+    leader = next((at for at in leaders if lookups[at].operator == "eq"), None)
+    return Route(None, leader, tuple(probes))

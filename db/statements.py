@@ -1,0 +1,199 @@
+"""SELECT statements, compiled from a shape through the models' querysets. None ever sees a value.
+
+A shape names the columns on whose index the statement is to run. Conditions on the others are wrapped in `IS TRUE`,
+which hides them from both planners: their guesses would otherwise decide, once and without the values.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from itertools import count
+from typing import Any, Literal, NamedTuple
+
+from pypika_tortoise.context import SqlContext
+from pypika_tortoise.terms import Criterion
+from tortoise.context import TortoiseContext
+from tortoise.expressions import Q, RawSQL, ResolveContext
+from tortoise.query_utils import QueryModifier
+
+from .conditions import Lookup
+from .cursors import Order
+from .engine import Dialect
+from .models import Table, columns_of, table_of
+from .projections import Projection, projection_of
+
+CACHED_SHAPES = 2048
+_TORTOISE_OPERATORS = {"eq": "", "gt": "__gt", "gte": "__gte", "lt": "__lt", "lte": "__lte"}
+
+
+class Shape(NamedTuple):
+    """Parameters come in this order: the lookups' values, those of the form, and a weighed projection's share.
+
+    Forms, and their parameters:
+    - `all`: every row, in no order.
+    - `some`: any rows, up to a limit.
+    - `walk`: along an index that gives the order; limit and offset.
+    - `peek`: a walk that gives up after a number of index entries, or at a time; those two, then limit and offset.
+    - `sort`: fetch, then sort; limit and offset.
+    - `merge`: a walk for each value of the `each` lookup, as one list; the walks' limit, then limit and offset.
+    - `walk_each`, `sort_each`: a page for each value of the `each` lookup, in order; their limit and offset.
+    """
+
+    projection: Projection
+    lookups: tuple[Lookup, ...]
+    indexed: frozenset[str]
+    form: Literal["all", "some", "walk", "peek", "sort", "merge", "walk_each", "sort_each"] = "all"
+    order: Order | None = None
+
+
+class _Text(Criterion):
+    is_aggregate = None
+
+    def __init__(self, render: Callable[[SqlContext], str]) -> None:
+        super().__init__()
+        self._render = render
+
+    def get_sql(self, ctx: SqlContext) -> str:
+        return self._render(ctx)
+
+
+class _Sql(Q):
+    """A condition for which Tortoise has no lookup that takes a parameter."""
+
+    def __init__(self, sql: str) -> None:
+        super().__init__()
+        self.sql = sql
+
+    def resolve(self, resolve_context: ResolveContext) -> QueryModifier:
+        return QueryModifier(where_criterion=_Text(lambda _: self.sql))
+
+
+class _Hidden(Q):
+    def resolve(self, resolve_context: ResolveContext) -> QueryModifier:
+        criterion = super().resolve(resolve_context).where_criterion
+        return QueryModifier(where_criterion=_Text(lambda ctx: f"({criterion.get_sql(ctx)}) IS TRUE"))
+
+
+def slots() -> Iterator[str]:
+    return (f"${number}" for number in count(1))
+
+
+class Statements:
+    def __init__(self, context: TortoiseContext, dialect: Dialect) -> None:
+        self.dialect = dialect
+        self._context = context
+        self.rows = lru_cache(CACHED_SHAPES)(self._rows)
+
+    def select(
+        self,
+        model: Table,
+        terms: dict[str, str | None],
+        conditions: Iterable[Q],
+        order: Order | None = None,
+        *,
+        sorts: bool = False,
+    ) -> str:
+        """Each term is a column, or SQL under a name."""
+        with self._context:
+            queryset: Any = model.filter(*conditions)
+            queryset = queryset.annotate(**{f"_{name}": RawSQL(sql) for name, sql in terms.items() if sql})
+            if order:
+                # An expression keeps the planner from walking an index for the order's sake.
+                queryset = queryset.annotate(_order=RawSQL(order.column + " + 0" * sorts))
+                sign = "-" * order.descending
+                queryset = queryset.order_by(f"{sign}_order", f"{sign}number")
+            return queryset.values(**{name: f"_{name}" if sql else name for name, sql in terms.items()}).sql()
+
+    def conditions(
+        self, model: Table, lookups: Iterable[Lookup], indexed: frozenset[str], slot: Iterator[str]
+    ) -> list[Q]:
+        conditions = [(lookup.column, self._condition(model, lookup, slot)) for lookup in lookups]
+        return [condition if column in indexed else _Hidden(condition) for column, condition in conditions]
+
+    def _condition(self, model: Table, lookup: Lookup, slot: Iterator[str]) -> Q:
+        column, operator = lookup
+        dialect = self.dialect
+        match operator:
+            case "null" | "not_null":
+                return Q(**{f"{column}__isnull": operator == "null"})  # pyright: ignore[reportArgumentType]
+            case "any":
+                return _Sql(dialect.any_of.format(column=column, values=next(slot)))
+            case "each":
+                return _Sql(f"{column} = each.value")
+            case "past" | "short_of":
+                return _Sql(f"({column}, number) {'>' if operator == 'past' else '<'} ({next(slot)}, {next(slot)})")
+            case "contains":
+                return _Sql(dialect.contains.format(text=self._read(model, column), part=next(slot)))
+            case "body_contains":
+                body = "(SELECT body FROM task_search WHERE task_search.number = task.number)"
+                return _Sql(dialect.contains.format(text=body, part=next(slot)))
+            case "tagged" | "found":
+                return _Sql(dialect.among.format(column=column, query=self.side_numbers(operator, slot)))
+            case _:
+                return Q(**{column + _TORTOISE_OPERATORS[operator]: RawSQL(next(slot))})  # pyright: ignore[reportArgumentType]
+
+    def side_numbers(self, operator: str, slot: Iterator[str]) -> str:
+        """The numbers of the tasks with a tag (org, tag) or a term (pattern, term, lowest and highest number)."""
+        if operator == "tagged":
+            return f"SELECT task AS number FROM task_tag WHERE org = {next(slot)} AND tag = {next(slot)}"
+        names = dict(zip(("pattern", "term", "low", "high"), slot, strict=False))
+        long = "SELECT number FROM task_search WHERE is_long AND number BETWEEN {low} AND {high} AND ".format(**names)
+        contains = self.dialect.contains.format(text="body", part=names["term"])
+        return f"{self.dialect.proposed.format(**names)} UNION ALL {long}{contains}"
+
+    def _read(self, model: Table, name: str) -> str:
+        column = f"{table_of(model)}.{name}"
+        return self.dialect.read_bulky.format(column) if columns_of(model)[name].bulky else column
+
+    def _terms(self, projection: Projection, slot: Iterator[str]) -> dict[str, str | None]:
+        model, dialect = projection.model, self.dialect
+        columns = columns_of(model)
+        terms = {name: self._read(model, name) if columns[name].bulky else None for name in projection.columns}
+        if projection.weights:
+            share = f"CAST({next(slot)} AS BIGINT)"
+            weights: list[str] = []
+            for name, times in projection.weights:
+                column = f"{table_of(model)}.{name}"
+                size = dialect.size.format(column if columns[name].bulky else dialect.write_bulky.format(column))
+                terms[name] = f"CASE WHEN {size} <= {share} THEN {self._read(model, name)} END"
+                weights.append(f"COALESCE({size}, 0) * CAST({times} AS BIGINT)")
+            terms["weight"] = " + ".join(weights)
+        return terms
+
+    def _rows(self, shape: Shape) -> str:
+        projection, lookups, indexed, form, order = shape
+        model, slot = projection.model, slots()
+        if form in ("merge", "walk_each", "sort_each"):
+            return self._rows_for_each(shape)
+        conditions = self.conditions(model, lookups, indexed, slot)
+        if form == "peek":
+            assert order is not None
+            visible = [condition for condition in conditions if not isinstance(condition, _Hidden)]
+            entries = self.select(model, {order.column: None}, visible, order)
+            horizon = f"COALESCE(({entries} LIMIT 1 OFFSET {next(slot)}), {next(slot)})"
+            # SQLite stops at only one bound a side, so it must not choose the caller's far one over the horizon.
+            far = Lookup(order.column, "past" if order.descending else "short_of")
+            conditions = [
+                _Hidden(one) if lookup == far else one for lookup, one in zip(lookups, conditions, strict=True)
+            ]
+            conditions.append(_Sql(f"{order.column} {'>=' if order.descending else '<='} {horizon}"))
+        end = "" if form == "all" else f" LIMIT {next(slot)}" + ("" if form == "some" else f" OFFSET {next(slot)}")
+        return self.select(model, self._terms(projection, slot), conditions, order, sorts=form == "sort") + end
+
+    def _rows_for_each(self, shape: Shape) -> str:
+        """The list of values comes after the other lookups' values."""
+        projection, lookups, indexed, form, order = shape
+        model, slot = projection.model, slots()
+        conditions = self.conditions(model, lookups, indexed, slot)
+        values = next(slot)
+        one = self.select(model, {"number": None}, conditions, order, sorts=form == "sort_each")
+        one += f" LIMIT {next(slot)}"
+        page = f" LIMIT {next(slot)} OFFSET {next(slot)}" if form == "merge" else ""
+        one += "" if page else f" OFFSET {next(slot)}"
+        numbers = self.dialect.for_each.format(values=values, table=table_of(model), query=one)
+        among = _Sql(self.dialect.among.format(column="number", query=numbers))
+        return self.select(model, self._terms(projection, slot), [among], order, sorts=True) + page
+
+    def matching(self, model: Table, columns: Iterable[str], *lookups: tuple[str, str]) -> str:
+        """Some columns of all rows that meet lookups which one index serves."""
+        shape = tuple(Lookup(*lookup) for lookup in lookups)
+        return self.rows(Shape(projection_of(model, columns), shape, frozenset(column for column, _ in shape)))

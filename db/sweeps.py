@@ -1,0 +1,69 @@
+"""Set-based changes to all the tasks of a batch, which load no rows however many there are."""
+
+from .engine import Transaction
+from .ledger import Ledger
+from .models import ORDER_MASK, Outbox, Row, Tombstone, blank_row
+from .rollups import MEASURES, totals_of_sums
+from .times import HOUR
+
+_IN_BATCH = "org = $1 AND batch_id = $2"
+_LIVE_IN_BATCH = f"{_IN_BATCH} AND (finished_at IS NULL) IS TRUE"
+
+
+def _feed_shift(ledger: Ledger, batch: Row) -> int:
+    """What to add to each task's number to give it a feed number of its own. The feed does not mind gaps."""
+    # A batch is inserted before its tasks.
+    later_records = ledger.org["inserted"] - (batch["number"] & ORDER_MASK)
+    return ledger.take_feed(later_records) - batch["number"] - 1
+
+
+async def _count(transaction: Transaction, ledger: Ledger, where: str, values: tuple[object, ...], sign: int) -> None:
+    measures = ", ".join(f"{sql} AS {name}" for name, sql in MEASURES.items())
+    cell = f"created_at - created_at % {HOUR} AS created_at, status, is_heartbeat, type, source"
+    sql = f"SELECT {cell}, {measures} FROM task WHERE {where} GROUP BY 1, 2, 3, 4, 5"
+    for sums in await transaction.fetch(sql, values):
+        ledger.rollups.add(sums, totals_of_sums(sums), sign)
+
+
+def _copy(table: str, names: list[str], special: dict[str, str]) -> str:
+    return f"INSERT INTO {table} ({', '.join(names)}) SELECT {', '.join(special.get(n, n) for n in names)} FROM task"
+
+
+def end_tasks_of(ledger: Ledger, batch: Row, status: str, reason: str | None) -> None:
+    """Give each live task a terminal status, as `lifecycle.changed_task` would."""
+    batch_key, shift, now = (batch["org"], batch["id"]), _feed_shift(ledger, batch), ledger.now
+    given_reason = ledger.statements.dialect.write_bulky.format("$6")
+    start = "CASE WHEN started_at > created_at THEN started_at ELSE created_at END"
+    update = (
+        f"UPDATE task SET feed = number + $3, status = $4, version = version + 1, updated_at = $5,"
+        f" finished_at = CASE WHEN {start} > $5 THEN {start} ELSE $5 END,"
+        f" failure_reason = COALESCE({given_reason}, failure_reason) WHERE {_LIVE_IN_BATCH}"
+    )
+    ended = f"{_IN_BATCH} AND (feed = number + $3) IS TRUE"
+    queue = _copy("outbox", list(blank_row(Outbox)), {"is_batch": "FALSE", "due_at": "updated_at"})
+
+    async def step(transaction: Transaction) -> None:
+        await _count(transaction, ledger, _LIVE_IN_BATCH, batch_key, -1)
+        await transaction.fetch(update, (*batch_key, shift, status, now, reason))
+        await _count(transaction, ledger, ended, (*batch_key, shift), 1)
+        await transaction.fetch(f"{queue} WHERE {ended} AND callback_status = 'WAITING'", (*batch_key, shift))
+
+    ledger.steps.append(step)
+
+
+def delete_tasks_of(ledger: Ledger, batch: Row) -> None:
+    batch_key, shift, now = (batch["org"], batch["id"]), _feed_shift(ledger, batch), ledger.now
+    special = {"feed": "number + $3", "deleted_at": "CAST($4 AS BIGINT)", "is_batch": "FALSE"}
+    bury = _copy("tombstone", list(blank_row(Tombstone)), special)
+
+    async def step(transaction: Transaction) -> None:
+        await _count(transaction, ledger, _IN_BATCH, batch_key, -1)
+        await transaction.fetch(f"{bury} WHERE {_IN_BATCH}", (*batch_key, shift, now))
+        for table, column in (("task_search", "number"), ("task_tag", "task")):
+            among = ledger.statements.dialect.among.format(
+                column=column, query=f"SELECT number FROM task WHERE {_IN_BATCH}"
+            )
+            await transaction.fetch(f"DELETE FROM {table} WHERE {among}", batch_key)
+        await transaction.fetch(f"DELETE FROM task WHERE {_IN_BATCH}", batch_key)
+
+    ledger.steps.append(step)

@@ -1,0 +1,196 @@
+"""The commands that create, update, cancel, time out and delete tasks."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from .drafts import Draft, new_id
+from .errors import Code, Refusal
+from .ledger import Command, Ledger
+from .lifecycle import DEADLINE_PASSED, already_terminal, changed_task, check_times, is_terminal, new_task, updated_task
+from .limits import Limits
+from .models import Row, Task, columns_of
+from .view import View
+
+_SELECTORS = ("id", "batch_id", "request_id")
+
+
+class Outcome(NamedTuple):
+    """A record as a command left it. It may lack bulky columns."""
+
+    row: Row | None
+    changed: bool
+    refusal: Refusal | None = None
+
+
+def not_found(kind: str, record_id: str, field: str) -> Refusal:
+    return Refusal(Code.NOT_FOUND, f"There is no {kind} {record_id!r}.", field)
+
+
+def taken(record_id: str, field: str = "id") -> Refusal:
+    reason = f"{record_id!r} already names a record that was created with other input. Repeat that, or use a new one."
+    return Refusal(Code.CONFLICT, reason, field)
+
+
+def named_ids(drafts: Sequence[Draft], *columns: str) -> list[str]:
+    return [name for draft in drafts for column in columns if (name := draft.values.get(column)) is not None]
+
+
+def repeated_task(ledger: Ledger, draft: Draft, batch_id: str | None) -> Row | None:
+    """The task that an earlier create made from the same input."""
+    task_id, request_id = draft.values.get("id"), draft.values.get("request_id")
+    earlier = None if task_id is None else ledger.task(task_id) or ledger.batch(task_id)
+    name, field = task_id, "id"
+    if earlier is None and batch_id is not None and request_id is not None:
+        earlier, name, field = ledger.requested(batch_id, request_id), request_id, "requestId"
+    if earlier is not None and (earlier["create_hash"] != draft.digest or earlier.get("batch_id") != batch_id):
+        raise taken(str(name), field)
+    return earlier
+
+
+def add_task(ledger: Ledger, draft: Draft, batch: Row | None) -> Row:
+    values = dict(draft.values_at(ledger.now))
+    check_times(values.get("status", "PENDING"), values)
+    if values.get("parent_id") is not None and ledger.task(values["parent_id"]) is None:
+        raise not_found("task", values["parent_id"], "parentId")
+    if batch is not None:
+        if values.get("is_heartbeat"):
+            raise Refusal(Code.BAD_INPUT, "A batch's tasks cannot be heartbeats.", "isHeartbeat")
+        if batch["user_id"] is not None:
+            if values.get("user_id") not in (None, batch["user_id"]):
+                raise Refusal(Code.BAD_INPUT, f"The batch's tasks all belong to {batch['user_id']!r}.", "userId")
+            values["user_id"] = batch["user_id"]
+        values["batch_id"] = batch["id"]
+    elif values.get("request_id") is not None:
+        raise Refusal(Code.BAD_INPUT, "Only a task in a batch has a requestId; use id or externalId.", "requestId")
+    if values.get("id") is not None or values.get("request_id") is not None:
+        values["create_hash"] = draft.digest
+    values["id"] = values.get("id") or new_id("task")
+    return ledger.put_task(new_task(values, ledger.now))
+
+
+def create_tasks(drafts: Sequence[Draft]) -> Command[list[Outcome]]:
+    """All or nothing."""
+
+    def apply(ledger: Ledger) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        for draft in drafts:
+            try:
+                earlier = repeated_task(ledger, draft, None)
+                outcomes.append(Outcome(earlier or add_task(ledger, draft, None), earlier is None))
+            except Refusal as refusal:
+                raise refusal.within(draft.place) from None
+        return outcomes
+
+    return Command(
+        apply,
+        task_ids=named_ids(drafts, "id", "parent_id"),
+        batch_ids=named_ids(drafts, "id"),
+        rows=len(drafts),
+        size=sum(draft.size for draft in drafts),
+    )
+
+
+def update_draft(place: str, given: Row, limits: Limits) -> Draft:
+    """For one of several updates. Where its values are refused, it still names its task if it can."""
+    try:
+        return Draft.of(Task, place, given, limits)
+    except Refusal as refusal:
+        draft = Draft(Task, place, {}, {}, None)
+        with suppress(Refusal):
+            draft = Draft.of(Task, place, {name: given.get(name) for name in _SELECTORS}, limits)
+        draft.refusal = refusal
+        return draft
+
+
+def _selected(ledger: Ledger, draft: Draft) -> Row:
+    match tuple(draft.values.get(name) for name in _SELECTORS):
+        case (str(task_id), None, None):
+            if task := ledger.task(task_id):
+                return task
+            raise not_found("task", task_id, "id")
+        case (None, str(batch_id), str(request_id)):
+            if task := ledger.requested(batch_id, request_id):
+                return task
+            raise not_found(f"task in the batch {batch_id!r} with the requestId", request_id, "requestId")
+        case _:
+            raise Refusal(Code.BAD_INPUT, "Name the task by id alone, or by batchId and requestId.", "id")
+
+
+def _update(ledger: Ledger, draft: Draft) -> Outcome:
+    task = None
+    try:
+        task = _selected(ledger, draft)
+        if draft.given.get("status", "") is None:
+            raise Refusal(Code.BAD_INPUT, "A task always has a status; leave it out to keep it.", "status")
+        values = {name: value for name, value in draft.values_at(ledger.now).items() if name not in _SELECTORS}
+        updated = updated_task(task, values, draft.given.get("expected_version"), ledger.now)
+    except Refusal as refusal:
+        return Outcome(task, False, draft.refusal or refusal.within(draft.place))
+    return Outcome(task, False, draft.refusal) if updated is task else Outcome(ledger.put_task(updated), True)
+
+
+def update_tasks(drafts: Sequence[Draft]) -> Command[list[Outcome]]:
+    """Each update stands alone: a refused one has its refusal in its outcome."""
+    selectors = [(draft.values.get("batch_id"), draft.values.get("request_id")) for draft in drafts]
+    return Command(
+        lambda ledger: [_update(ledger, draft) for draft in drafts],
+        task_ids=named_ids(drafts, "id"),
+        requests=[(batch, request) for batch, request in selectors if batch is not None and request is not None],
+        bulky={name for draft in drafts for name in draft.values if columns_of(Task)[name].bulky},
+        rows=len(drafts),
+        size=sum(draft.size for draft in drafts),
+    )
+
+
+def ending(status: str, reason: str | None) -> Row:
+    return {"status": status} if reason is None else {"status": status, "failure_reason": reason}
+
+
+def cancel_task(view: View, task_id: str, reason: str | None) -> Command[Outcome]:
+    def apply(ledger: Ledger) -> Outcome:
+        task = ledger.task(task_id)
+        if task is None or not view.admits(Task, task):
+            raise not_found("task", task_id, "id")
+        if task["status"] == "CANCELLED":
+            return Outcome(task, False)
+        if is_terminal(task):
+            raise already_terminal("task", task, "it cannot be cancelled", "id")
+        return Outcome(ledger.put_task(changed_task(task, ending("CANCELLED", reason), ledger.now)), True)
+
+    return Command(apply, task_ids=[task_id], size=len(reason or ""))
+
+
+def is_overdue(record: Row, now: int) -> bool:
+    return not is_terminal(record) and record["deadline"] is not None and record["deadline"] <= now
+
+
+def time_out_tasks(task_ids: Sequence[str]) -> Command[None]:
+    """Each is looked at again under the lock: it may have finished, or been given more time."""
+
+    def apply(ledger: Ledger) -> None:
+        for task_id in task_ids:
+            task = ledger.task(task_id)
+            if task is not None and is_overdue(task, ledger.now):
+                ledger.put_task(changed_task(task, ending("TIMED_OUT", DEADLINE_PASSED), ledger.now))
+
+    return Command(apply, task_ids=task_ids, rows=len(task_ids))
+
+
+def delete_tasks(task_ids: Sequence[str]) -> Command[list[str]]:
+    """Gives the ids that were deleted. An unknown id is passed over, so that the call is safe to repeat."""
+
+    def apply(ledger: Ledger) -> list[str]:
+        deleted: list[str] = []
+        for place, task_id in enumerate(task_ids):
+            task = ledger.task(task_id)
+            if task is None:
+                continue
+            if task["batch_id"] is not None:
+                reason = f"The task {task_id!r} belongs to the batch {task['batch_id']!r}; use deleteBatch."
+                raise Refusal(Code.CONFLICT, reason, f"ids[{place}]")
+            ledger.delete(Task, task)
+            deleted.append(task_id)
+        return deleted
+
+    return Command(apply, task_ids=task_ids, rows=len(task_ids))

@@ -1,0 +1,158 @@
+"""The one writer. It runs the commands that wait for an organization together, in one durable transaction.
+
+The lock on the organization's row orders all processes. Hence group commit, counts that always equal a recount, an
+exact concurrency limit, and feed numbers that rise in commit order.
+"""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar
+
+from . import transfer
+from .engine import Engine
+from .errors import Code, Refusal
+from .ledger import Command, Ledger
+from .limits import MIB, Limits
+from .statements import Statements
+from .times import Clock
+
+T = TypeVar("T")
+logger = logging.getLogger("tasktrail")
+
+# Per organization. A single command may be larger.
+GROUP_ROWS, GROUP_BYTES = 2_000, 16 * MIB
+QUEUE_ROWS, QUEUE_BYTES = 32_000, 96 * MIB
+# Below this many rows every plan is quick.
+FIRST_ANALYSIS = 256
+
+
+class _Waiting(NamedTuple):
+    command: Command[Any]
+    answer: asyncio.Future[Any]
+
+
+class _Queue:
+    def __init__(self) -> None:
+        self.waiting: deque[_Waiting] = deque()
+        self.rows = self.size = 0
+
+    def add(self, waiting: _Waiting) -> None:
+        command = waiting.command
+        if self.waiting and (self.rows + command.rows > QUEUE_ROWS or self.size + command.size > QUEUE_BYTES):
+            raise Refusal(Code.UNAVAILABLE, "Too many writes are waiting for this organization; try again shortly.")
+        self.waiting.append(waiting)
+        self.rows += command.rows
+        self.size += command.size
+
+    def take_group(self) -> list[_Waiting]:
+        group = [self.waiting.popleft()]
+        first = group[0].command
+        rows, size = first.rows, first.size
+        while self.waiting and not first.alone:
+            command = self.waiting[0].command
+            if command.alone or rows + command.rows > GROUP_ROWS or size + command.size > GROUP_BYTES:
+                break
+            group.append(self.waiting.popleft())
+            rows, size = rows + command.rows, size + command.size
+        self.rows -= rows
+        self.size -= size
+        return group
+
+
+class Writer:
+    def __init__(self, engine: Engine, statements: Statements, limits: Limits, clock: Clock) -> None:
+        self._engine = engine
+        self._statements = statements
+        self._limits = limits
+        self._clock = clock
+        self._queues: dict[int, _Queue] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        # Called with an organization's number after each commit that changed a record.
+        self.listeners: list[Callable[[int], None]] = []
+
+    def submit(self, org: int, command: Command[T]) -> asyncio.Future[T]:
+        """The command's result, once it is committed. Cancelling the future does not stop the write."""
+        queue = self._queues.get(org)
+        if queue is None:
+            queue = self._queues[org] = _Queue()
+            self._spawn(self._serve(org, queue))
+        answer: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        queue.add(_Waiting(command, answer))
+        return answer
+
+    async def drain(self) -> None:
+        while self._tasks:
+            await asyncio.wait(self._tasks)
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _serve(self, org: int, queue: _Queue) -> None:
+        try:
+            while queue.waiting:
+                outage = await self._settle(org, queue.take_group())
+                # Those who waited through an outage would otherwise each wait out one more.
+                while outage and queue.waiting:
+                    for waiting in queue.take_group():
+                        _answer(waiting, Refusal(outage.code, "The database is unavailable; try again shortly."))
+        finally:
+            del self._queues[org]
+
+    async def _settle(self, org: int, group: list[_Waiting]) -> Refusal | None:
+        """Answer each of a group. Gives the outage that failed it, if one did."""
+        try:
+            outcomes = await self._commit(org, [waiting.command for waiting in group])
+        except Exception as error:
+            outage = error if isinstance(error, Refusal) and error.code is Code.UNAVAILABLE else None
+            if outage or len(group) == 1:
+                for waiting in group:
+                    _answer(waiting, error)
+                return outage
+            logger.warning("A group of writes failed, and each will be tried alone.", exc_info=True)
+            for waiting in group:
+                await self._settle(org, [waiting])
+        else:
+            for waiting, outcome in zip(group, outcomes, strict=True):
+                _answer(waiting, outcome)
+        return None
+
+    async def _commit(self, org: int, commands: list[Command[Any]]) -> list[object]:
+        outcomes: list[object] = []
+        async with self._engine.transaction() as transaction:
+            before = await transfer.lock(transaction, self._statements, org)
+            ledger = Ledger(before, self._statements, self._limits, self._clock())
+            await transfer.load(transaction, ledger, commands)
+            for command in commands:
+                try:
+                    with ledger.command():
+                        outcomes.append(command.apply(ledger))
+                except Refusal as refusal:
+                    outcomes.append(refusal)
+            await transfer.write(transaction, ledger, before)
+        if ledger.org["feed"] != before["feed"]:
+            for listener in self.listeners:
+                listener(org)
+        inserted: int = ledger.org["inserted"]
+        if inserted >= FIRST_ANALYSIS and inserted.bit_length() > before["inserted"].bit_length():
+            self._spawn(self._analyze())
+        return outcomes
+
+    async def _analyze(self) -> None:
+        # Plans are kept, and one made for a small table may scan a large one. So renew them each time that the table
+        # doubles. If that fails, autovacuum does it a little later.
+        with suppress(Refusal):
+            await self._engine.analyze()
+
+
+def _answer(waiting: _Waiting, outcome: object) -> None:
+    if waiting.answer.done():
+        return
+    if isinstance(outcome, Exception):
+        waiting.answer.set_exception(outcome)
+    else:
+        waiting.answer.set_result(outcome)
