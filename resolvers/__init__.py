@@ -1,0 +1,1 @@
+"""The root fields, and the loading of what is selected beneath them."""

@@ -1,0 +1,51 @@
+"""createTaskToken."""
+
+from typing import Annotated
+
+import strawberry
+
+from ..db.drafts import checked_name
+from ..db.errors import Code, Refusal
+from ..db.models import Row
+from ..db.times import SECOND, format_time
+from ..schema.fields import about
+from ..schema.inputs import CreateTaskTokenInput
+from ..schema.payloads import TaskTokenPayload
+from . import tokens
+from .context import Call
+
+
+@strawberry.mutation(
+    graphql_type=TaskTokenPayload, description="A short-lived, narrow credential that is safe to hand to a browser."
+)
+async def create_task_token(call: Call, input: Annotated[CreateTaskTokenInput, about("What it may do.")]) -> Row:
+    caller, database = call.context.caller, call.context.database
+    if not caller.is_whole_key:
+        raise Refusal(Code.FORBIDDEN, "Only a key makes tokens, and without the Tasktrail-User header.")
+    if input.can_cancel:
+        caller.check_cancels()
+    if not 0 < input.ttl_seconds <= tokens.LONGEST_TOKEN_SECONDS:
+        reason = f"A token lasts from 1 to {tokens.LONGEST_TOKEN_SECONDS:,} seconds."
+        raise Refusal(Code.BAD_INPUT, reason, "input.ttlSeconds")
+
+    def name(value: str, field: str) -> str:
+        if not value:
+            raise Refusal(Code.BAD_INPUT, "This cannot be empty.", f"input.{field}")
+        return checked_name(value, f"input.{field}", database.limits)
+
+    given = {key: value for key, value in vars(input).items() if value is not None}
+    scope: dict[str, object] = {}
+    if "user_id" in given:
+        scope["user"] = name(given["user_id"], "userId")
+    if "batch_id" in given:
+        scope["batch"] = name(given["batch_id"], "batchId")
+    if "task_ids" in given:
+        scope["tasks"] = [name(task_id, "taskIds") for task_id in given["task_ids"]]
+    if not scope:
+        raise Refusal(Code.BAD_INPUT, "Give at least one of userId, batchId and taskIds.", "input")
+    expires_at = database.clock() + input.ttl_seconds * SECOND
+    token = tokens.sign(caller.key, "token", expires_at, {**scope, "org": caller.view.org, "cancel": input.can_cancel})
+    if len(token) > tokens.LONGEST_TOKEN:
+        reason = f"These ids make a token of over {tokens.LONGEST_TOKEN:,} characters. Scope it by userId or batchId."
+        raise Refusal(Code.LIMIT_EXCEEDED, reason, "input.taskIds", limit=tokens.LONGEST_TOKEN)
+    return {"token": token, "expires_at": format_time(expires_at)}

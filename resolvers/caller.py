@@ -1,0 +1,47 @@
+"""Who makes a request, and what they may do."""
+
+from dataclasses import dataclass
+
+from ..db.accounts import StoredKey
+from ..db.errors import Code, Refusal
+from ..db.models import Row
+from ..db.view import View
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """A key, a token that it signed, or a key narrowed to one end user."""
+
+    key: StoredKey
+    # None for a key of several organizations that has chosen none.
+    org: Row | None
+    chosen_view: View | None
+    # Tokens and end users never write, except to cancel.
+    is_whole_key: bool
+    can_cancel: bool
+    expires_at: int | None = None
+
+    @property
+    def view(self) -> View:
+        if self.chosen_view is None:
+            names = ", ".join(self.key.organizations)
+            reason = f"This key has several organizations ({names}). Choose one with the Tasktrail-Organization header."
+            raise Refusal(Code.FORBIDDEN, reason)
+        return self.chosen_view
+
+    @property
+    def can_write(self) -> bool:
+        return self.is_whole_key and bool(self.key.row["can_write"])
+
+    @property
+    def organizations(self) -> list[Row]:
+        return list(self.key.organizations.values()) if self.is_whole_key or self.org is None else [self.org]
+
+    def check_writes(self) -> None:
+        if not self.can_write:
+            who = "This key is read-only" if self.is_whole_key else "A token or an end user cannot do this"
+            raise Refusal(Code.FORBIDDEN, f"{who}. Use a key that can write.")
+
+    def check_cancels(self) -> None:
+        if not self.can_cancel:
+            raise Refusal(Code.FORBIDDEN, "This credential cannot cancel. Use a key that can write, or canCancel.")

@@ -1,0 +1,87 @@
+"""What a running operation knows."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple
+
+import strawberry
+from graphql.pyutils import Path
+
+from ..db.database import Database
+from ..db.hub import Hub
+from ..db.models import Row
+from ..db.projections import Allowance
+from ..db.reader import Reader
+from ..db.statuses import TERMINAL
+from ..db.times import SECOND
+from ..db.view import View
+from . import tokens
+from .caller import Caller
+from .selections import Selected
+
+
+class Services(NamedTuple):
+    database: Database
+    hub: Hub
+    # The subgraph's SDL.
+    sdl: str
+
+
+class Context:
+    caller: Caller
+    # Raises once the caller's access has ended or the server is stopping. Whatever waits must call it.
+    confirm: Callable[[], Awaitable[object]]
+    # How many of a subscription's events may be loaded together, within the limits of one response.
+    events_at_once = 1
+    has_failed = False
+
+    def __init__(
+        self, services: Services, roots: list[Selected], arguments: dict[Selected, dict[str, Any]], base_url: str
+    ) -> None:
+        self.services = services
+        self.database = services.database
+        self.roots = roots
+        self.arguments = arguments
+        self.base_url = base_url
+        # Set where the operation could ask for more than a response may hold.
+        self.allowance: Allowance | None = None
+        # What each root field gave or raised, by response key.
+        self.outcomes: dict[str, Any] = {}
+
+    @property
+    def reader(self) -> Reader:
+        return Reader(self.database, self.caller.view, self.allowance)
+
+    @property
+    def sees_callbacks(self) -> bool:
+        return self.caller.is_whole_key
+
+    def output_url(self, batch: Row) -> str | None:
+        view = self.caller.view
+        if view.is_narrowed and view != View(view.org, batch_id=batch["id"]):
+            return None
+        if batch["origin"] is not None:
+            return batch["output_url"]
+        if batch["status"] not in TERMINAL:
+            return None
+        expires_at = self.database.clock() + tokens.OUTPUT_LINK_SECONDS * SECOND
+        link = tokens.sign(self.caller.key, "output", expires_at, {"batch": batch["number"]})
+        return f"{self.base_url}{tokens.OUTPUT_PATH}/{link}"
+
+    def loaded(self, parent: Row, path: Path) -> Any:
+        # Beneath an abstract type one key may be selected once for each type, and the row has the slot of its own.
+        fields, found = self.roots, self.roots
+        for key in path.as_list():
+            if isinstance(key, str):
+                found = [field for field in fields if field.key == key]
+                fields = [field for one in found for beneath in one.beneath.values() for field in beneath]
+        return next(parent[field.slot] for field in found if field.slot in parent)
+
+
+class _Call(NamedTuple):
+    context: Context
+    selected: Selected
+
+
+# A root resolver's first parameter. Strawberry takes it for the parent value, and so for no argument.
+Call = strawberry.Parent[_Call]
+new_call = _Call

@@ -1,0 +1,92 @@
+"""A connection's arguments, read as the Relay connection specification says."""
+
+from collections.abc import Sequence
+
+from ..db.conditions import Condition, where
+from ..db.cursors import ORDERS, Order, place_of
+from ..db.errors import Code, Refusal
+from ..db.filters import filter_conditions
+from ..db.limits import Limits
+from ..db.models import Row, Table
+from ..db.reader import Reader
+
+DEFAULT_PAGE = 12
+# Conditions, order, limit and offset.
+Range = tuple[list[Condition], Order, int, int]
+
+
+def check_amount(amount: int | None, setting: str, field: str, limits: Limits) -> None:
+    if amount is not None:
+        if amount < 0:
+            raise Refusal(Code.BAD_INPUT, "This cannot be negative.", field)
+        limits.check(setting, amount, "This asks for {} rows", field)
+
+
+def page_size(arguments: Row, limits: Limits) -> int:
+    """The most rows that a page can have. Refuses sizes that are out of bounds."""
+    first, last = arguments.get("first"), arguments.get("last")
+    check_amount(first, "max_page", "first", limits)
+    check_amount(last, "max_page", "last", limits)
+    if first is not None:
+        return first
+    return min(DEFAULT_PAGE, limits.max_page) if last is None else last
+
+
+def given_filter(given: object) -> Row:
+    return vars(given) if given else {}
+
+
+class Paging:
+    __slots__ = ("_after", "_before", "_is_backward", "_last", "_offset", "_size", "conditions", "order")
+
+    def __init__(self, model: Table, arguments: Row, reader: Reader) -> None:
+        limits, org = reader.database.limits, reader.view.org
+        after, before, offset = arguments.get("after"), arguments.get("before"), arguments.get("offset")
+        self.order = ORDERS[arguments["order_by"]]
+        self.conditions = filter_conditions(model, given_filter(arguments.get("filter")), limits)
+        self._last: int | None = arguments.get("last")
+        self._size = page_size(arguments, limits)
+        self._is_backward = self._last is not None and arguments.get("first") is None
+        self._after = None if after is None else place_of(after, self.order, org, "after")
+        self._before = None if before is None else place_of(before, self.order, org, "before")
+        self._offset: int = offset or 0
+        if offset:
+            check_amount(offset, "max_offset", "offset", limits)
+            if (after, before, self._last) != (None, None, None):
+                raise Refusal(Code.BAD_INPUT, "offset goes with first alone, not with last or a cursor.", "offset")
+
+    def _beyond(self, place: tuple[int, int], order: Order, *, inclusive: bool = False) -> Condition:
+        time, number = place
+        if order.descending:
+            return where(order.column, "short_of", time, number + inclusive)
+        return where(order.column, "past", time, number - inclusive)
+
+    def range(self) -> Range:
+        """The page, and one row more to tell whether the list goes on."""
+        conditions = self.conditions
+        if self._after:
+            conditions = [*conditions, self._beyond(self._after, self.order)]
+        if self._before:
+            conditions = [*conditions, self._beyond(self._before, self.order.reversed())]
+        return conditions, self.order.reversed() if self._is_backward else self.order, self._size + 1, self._offset
+
+    def other_side(self, selected: frozenset[str]) -> Range | None:
+        """What finds a row behind the place from which the page is read, if the operation asks about that."""
+        if self._is_backward:
+            place, order, asked = self._before, self.order, "pageInfo.hasNextPage"
+        else:
+            place, order, asked = self._after, self.order.reversed(), "pageInfo.hasPreviousPage"
+        if asked not in selected:
+            return None
+        if place:
+            return [*self.conditions, self._beyond(place, order, inclusive=True)], order, 1, 0
+        return (self.conditions, self.order, 1, 0) if self._offset else None
+
+    def cut(self, rows: Sequence[Row], has_other_side: bool) -> tuple[Sequence[Row], bool, bool]:
+        """The page in its order, and whether there are rows before it and after it."""
+        goes_on, page = len(rows) > self._size, rows[: self._size]
+        if self._is_backward:
+            return page[::-1], goes_on, has_other_side
+        if self._last is not None and len(page) > self._last:
+            return page[len(page) - self._last :], True, goes_on
+        return page, has_other_side, goes_on

@@ -1,0 +1,63 @@
+"""The schema, put together."""
+
+from typing import Any
+
+from strawberry.federation import Schema
+from strawberry.schema.config import StrawberryConfig
+from strawberry.tools import create_type
+from strawberry.types.base import StrawberryObjectDefinition
+from strawberry.types.field import StrawberryField
+
+from ..schema.scalars import SCALARS
+from . import access, entities, mutations, queries, stats, watching
+
+_QUERIES: list[Any] = [
+    queries.task,
+    queries.tasks,
+    queries.batch,
+    queries.batches,
+    queries.node,
+    watching.wait_for_task,
+    stats.task_stats,
+    watching.task_changes,
+    watching.task_change_cursor,
+    queries.task_viewer,
+    entities.service,
+]
+_MUTATIONS: list[Any] = [
+    mutations.create_task,
+    mutations.create_tasks,
+    mutations.update_task,
+    mutations.update_tasks,
+    mutations.cancel_task,
+    mutations.delete_tasks,
+    mutations.create_batch,
+    mutations.update_batch,
+    mutations.add_batch_tasks,
+    mutations.close_batch,
+    mutations.cancel_batch,
+    mutations.delete_batch,
+    access.create_task_token,
+]
+_SUBSCRIPTIONS: list[Any] = [watching.watch_changes, watching.watch_task, watching.watch_batch]
+
+
+class TaskSchema(Schema):
+    """A Federation 2 subgraph. Its options fit it to a supergraph in which other subgraphs own `node` or `User`."""
+
+    def __init__(self, *, relay_node: bool = True, user_entity: bool = False) -> None:
+        options = {("Query", "node"): relay_node, ("Task", "user"): user_entity}
+        self._left_out = {field for field, is_wanted in options.items() if not is_wanted}
+        query_fields = [*_QUERIES, entities.entities_field(with_user=user_entity)]
+        super().__init__(  # pyright: ignore[reportUnknownMemberType]
+            query=create_type("Query", query_fields, description="Reads. All but _service need a key or token."),
+            mutation=create_type("Mutation", _MUTATIONS, description="Writes. Each is durable once it is answered."),
+            subscription=create_type("Subscription", _SUBSCRIPTIONS, description="Live changes."),
+            config=StrawberryConfig(scalar_map=SCALARS),
+            # The oldest version that has all that is used, so that the most gateways accept it.
+            federation_version="2.0",
+        )
+
+    def get_fields(self, type_definition: StrawberryObjectDefinition) -> list[StrawberryField]:
+        name = type_definition.name
+        return [field for field in type_definition.fields if (name, field.python_name) not in self._left_out]

@@ -1,0 +1,62 @@
+"""taskStats."""
+
+from typing import Annotated
+
+import strawberry
+from strawberry import UNSET
+
+from ..db import models
+from ..db.columns import decode_credits
+from ..db.errors import over_limit
+from ..db.filters import filter_conditions
+from ..db.models import Row
+from ..db.rollups import MEASURES, totals_of_sums
+from ..db.times import DAY, HOUR, SECOND, format_time
+from ..db.totals import Grouping, totals
+from ..schema.enums import TaskGroupKey, TaskStatsInterval
+from ..schema.fields import about
+from ..schema.filters import TaskFilter
+from ..schema.stats import TaskGroup
+from .context import Call
+from .paging import given_filter
+
+_NO_KEYS: Row = dict.fromkeys(key.lower() for key in TaskGroupKey)
+_INTERVALS = {TaskStatsInterval.HOUR: HOUR, TaskStatsInterval.DAY: DAY}
+
+
+def _group(sums: Row) -> Row:
+    tasks, credited, credits, timed, micros = totals_of_sums(sums)
+    return {
+        **_NO_KEYS,
+        **sums,
+        "start": None if sums.get("start") is None else format_time(sums["start"]),
+        "count": tasks,
+        "credits": decode_credits(credits) if credited else None,
+        "mean_duration_seconds": micros / (timed * SECOND) if timed else None,
+    }
+
+
+@strawberry.field(
+    graphql_type=list[TaskGroup],
+    description=(
+        "Exact totals per group, and per UTC hour or day of creation. Groups come in the order of their start and then"
+        " of their keys, nulls last. With nothing to group by there is always one."
+    ),
+)
+async def task_stats(
+    call: Call,
+    filter: Annotated[TaskFilter | None, about("Which tasks to count.")] = UNSET,
+    group_by: Annotated[list[TaskGroupKey], about("The fields whose values make a group.")] = [],  # noqa: B006
+    interval: Annotated[TaskStatsInterval | None, about("Also group by the hour or day of creation.")] = UNSET,
+) -> list[Row]:
+    context, selected = call
+    limits = context.database.limits
+    conditions = filter_conditions(models.Task, given_filter(filter), limits)
+    columns = tuple(dict.fromkeys(key.lower() for key in group_by))
+    measures = tuple(MEASURES) if selected.names & {"credits", "meanDurationSeconds"} else ("tasks",)
+    grouping = Grouping(columns, _INTERVALS[interval] if interval else None, measures)
+    rows = await totals(context.reader, models.Task, conditions, grouping, limits.max_groups + 1)
+    if len(rows) > limits.max_groups:
+        raise over_limit("There are too many groups; narrow the filter", "max_groups", limits.max_groups, "groupBy")
+    keys = ("start", *columns) if interval else columns
+    return [_group(row) for row in sorted(rows, key=lambda row: [(row[key] is None, row[key]) for key in keys])]

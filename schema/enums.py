@@ -1,0 +1,108 @@
+"""The enums."""
+
+from enum import auto
+from typing import Any, TypeVar, cast
+
+import strawberry
+
+from ..db import statuses
+from ..db.errors import NamedEnum
+
+E = TypeVar("E", bound=type[NamedEnum])
+
+
+def _describe(enum: E, name: str, description: str, **values: str) -> E:
+    strawberry.enum(enum, name=name, description=description)
+    for value in cast(Any, enum).__strawberry_definition__.values:
+        value.description = values[value.name]
+    return enum
+
+
+class TaskOrder(NamedEnum):
+    CREATED_AT_DESC = auto()
+    CREATED_AT_ASC = auto()
+    UPDATED_AT_DESC = auto()
+    UPDATED_AT_ASC = auto()
+
+
+class TaskGroupKey(NamedEnum):
+    STATUS = auto()
+    TYPE = auto()
+    SOURCE = auto()
+    ERROR_CODE = auto()
+    AGENT_ID = auto()
+    USER_ID = auto()
+    APPLICATION_ID = auto()
+
+
+class TaskStatsInterval(NamedEnum):
+    HOUR = auto()
+    DAY = auto()
+
+
+TaskStatus = statuses.TaskStatus
+BatchStatus = statuses.BatchStatus
+TaskCallbackStatus = statuses.CallbackStatus
+
+_describe(
+    TaskStatus,
+    "TaskStatus",
+    "Where a task stands. It moves freely among the first four, and never leaves one of the last four.",
+    PENDING="Waiting for a worker.",
+    PROCESSING="A worker has it.",
+    PAUSED="Begun, and on hold.",
+    UNKNOWN="The provider cannot say just now.",
+    COMPLETED="Done. It may still carry an errorCode, as when moderation withholds the result.",
+    FAILED="Ended without a result.",
+    TIMED_OUT="Not finished by its deadline.",
+    CANCELLED="Stopped on request.",
+)
+_describe(
+    BatchStatus,
+    "BatchStatus",
+    "Where a batch stands. It follows from the batch's tasks.",
+    PENDING="Open for more tasks.",
+    JOBS_CREATED="Closed, with no task begun.",
+    PROCESSING="Closed, with some task begun and some unfinished.",
+    COMPLETED="Every task is terminal, and at least one completed.",
+    FAILED="Every task is terminal, none completed, and not all were cancelled.",
+    CANCELLED="The batch was cancelled, or each of its tasks was.",
+)
+_describe(
+    TaskCallbackStatus,
+    "TaskCallbackStatus",
+    "How far a callback has got.",
+    WAITING="Not tried yet.",
+    RETRYING="An attempt failed, and another is due.",
+    DELIVERED="The receiver answered with a 2xx status.",
+    FAILED="Every attempt failed.",
+    SKIPPED="The record was imported, so nothing is sent.",
+)
+_describe(
+    TaskOrder,
+    "TaskOrder",
+    "The order of a list. Records with equal times keep their order of insertion, in the same direction.",
+    CREATED_AT_DESC="Newest first.",
+    CREATED_AT_ASC="Oldest first.",
+    UPDATED_AT_DESC="Most recently changed first.",
+    UPDATED_AT_ASC="Least recently changed first.",
+)
+_describe(
+    TaskGroupKey,
+    "TaskGroupKey",
+    "A field by which taskStats groups tasks.",
+    STATUS="By status.",
+    TYPE="By type.",
+    SOURCE="By source.",
+    ERROR_CODE="By errorCode.",
+    AGENT_ID="By agentId.",
+    USER_ID="By userId.",
+    APPLICATION_ID="By applicationId.",
+)
+_describe(
+    TaskStatsInterval,
+    "TaskStatsInterval",
+    "The period of creation by which taskStats groups tasks.",
+    HOUR="Each hour.",
+    DAY="Each UTC day.",
+)

@@ -1,0 +1,75 @@
+"""The filter inputs."""
+
+import strawberry
+from strawberry import ID
+
+from .enums import BatchStatus, TaskStatus
+from .fields import optional
+from .scalars import DateTime
+
+
+@strawberry.input
+class _RecordFilter:
+    ids: list[ID] | None = optional("Any of these ids.")
+    external_ids: list[str] | None = optional("Any of these external ids.")
+    is_terminal: bool | None = optional("Only finished ones, or only unfinished ones.")
+    user_id: str | None = optional("This end user's.")
+    created_after: DateTime | None = optional("Created after this time. Exclusive.")
+    created_before: DateTime | None = optional("Created before this time. Exclusive.")
+    created_at_min: DateTime | None = optional("Created at this time or later. Inclusive.")
+    created_at_max: DateTime | None = optional("Created at this time or earlier. Inclusive.")
+
+
+@strawberry.input(
+    description=(
+        "Fields are ANDed; a list matches any of its values (tags: all); an empty list matches nothing; null is no"
+        " filter."
+    )
+)
+class TaskFilter(_RecordFilter):
+    trace_ids: list[str] | None = optional("Any of these trace ids.")
+    request_ids: list[str] | None = optional("Any of these names within a batch.")
+    status: list[TaskStatus] | None = optional("Any of these statuses.")
+    stage: list[str] | None = optional("Any of these stages.")
+    type: list[str] | None = optional("Any of these types.")
+    source: list[str] | None = optional("Any of these sources.")
+    error_code: list[str] | None = optional("Any of these error codes.")
+    application_id: str | None = optional("This application's.")
+    has_user: bool | None = optional("Only tasks with a userId, or only those without.")
+    agent_id: str | None = optional("This agent's.")
+    schedule_id: str | None = optional("This schedule's.")
+    batch_id: ID | None = optional("In this batch.")
+    has_batch: bool | None = optional("Only tasks in a batch, or only those in none.")
+    has_parent: bool | None = optional("Only tasks that were given a parent, or only those that were not.")
+    key: str | None = optional("Exactly this key, once it is normalised.")
+    key_prefix: str | None = optional("That key and all below it: shared/team does not match shared/teams/.")
+    tags: list[str] | None = optional("All of these tags.")
+    search: str | None = optional("A literal substring of text or id, ignoring case in any script.")
+    has_callback: bool | None = optional("Only tasks with a callback, or only those without.")
+    include_heartbeat: bool | None = optional(
+        "Heartbeat tasks are left out unless this is true or they are named by ids."
+    )
+    updated_after: DateTime | None = optional("Last changed after this time. Exclusive.")
+    updated_before: DateTime | None = optional("Last changed before this time. Exclusive.")
+    finished_after: DateTime | None = optional("Finished after this time. Exclusive.")
+    finished_before: DateTime | None = optional("Finished before this time. Exclusive.")
+
+
+@strawberry.input(
+    description="Fields are ANDed; a list matches any of its values; an empty list matches nothing; null is no filter."
+)
+class BatchFilter(_RecordFilter):
+    status: list[BatchStatus] | None = optional("Any of these statuses.")
+    search: str | None = optional("A literal substring of name or id, ignoring case in any script.")
+
+
+@strawberry.input(description="Only what never changes on a task, so that no task leaves a watched set unseen.")
+class TaskWatchFilter:
+    ids: list[ID] | None = optional("Any of these tasks.")
+    batch_id: ID | None = optional("The tasks of this batch.")
+    has_batch: bool | None = optional("Only tasks in a batch, or only those in none.")
+    has_parent: bool | None = optional("Only tasks that were given a parent, or only those that were not.")
+    user_id: str | None = optional("This end user's tasks.")
+    application_id: str | None = optional("This application's tasks.")
+    type: list[str] | None = optional("Tasks of any of these types.")
+    include_heartbeat: bool | None = optional("Heartbeats are left out unless this is true or they are named by ids.")

@@ -1,0 +1,46 @@
+"""The mutations' results."""
+
+import strawberry
+from strawberry import ID
+
+from .batches import Batch
+from .fields import plain
+from .scalars import DateTime
+from .tasks import Task
+
+
+@strawberry.type(description="A task after a write.")
+class TaskPayload:
+    task: Task = plain("The task as it is now.")
+    changed: bool = plain("False where the call repeated an earlier one.")
+
+
+@strawberry.type(description="A batch after a write.")
+class BatchPayload:
+    batch: Batch = plain("The batch as it is now.")
+    changed: bool = plain("False where the call repeated an earlier one.")
+
+
+@strawberry.type(description="Why one of several updates was refused.")
+class TaskRefusal:
+    code: str = plain("The same code that an error's extensions would have.")
+    message: str = plain("What is wrong, and what to do.")
+    field: str | None = plain("The input at fault.")
+
+
+@strawberry.type(description="The outcome of one of several updates.")
+class TaskUpdateResult:
+    task: Task | None = plain("The task as it is now; null if there is none.")
+    changed: bool = plain("False where the update was refused or changed nothing.")
+    error: TaskRefusal | None = plain("Set where the update was refused.")
+
+
+@strawberry.type(description="What a deletion removed.")
+class TaskDeletePayload:
+    deleted_ids: list[ID] = plain("Those of the given ids that named a record. A batch's tasks are not listed.")
+
+
+@strawberry.type(description="A new token.")
+class TaskTokenPayload:
+    token: str = plain("Send it as Authorization: Bearer <token>.")
+    expires_at: DateTime = plain("When it ends.")

@@ -1,0 +1,104 @@
+"""Task, and its connection."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import strawberry
+
+from ..db import models
+from ..db.lifecycle import history_of
+from ..db.models import Row
+from ..db.times import format_time
+from .enums import TaskOrder, TaskStatus
+from .fields import Context, Members, derived, plain, relation
+from .filters import TaskFilter
+from .paging import PageInfo, members
+from .records import CALLBACK_COLUMNS, Node, TaskCallback, read_callback, read_is_terminal
+from .scalars import JSON, DateTime
+
+if TYPE_CHECKING:
+    from .batches import Batch
+    from .users import User
+
+LazyTaskConnection = Annotated["TaskConnection", strawberry.lazy(__name__)]
+
+
+@strawberry.type(description="A change of a task's status or stage.")
+class TaskTransition:
+    status: TaskStatus = plain("The status from then on.")
+    stage: str | None = plain("The stage from then on.")
+    at: DateTime = plain("When it changed.")
+
+
+def _read_history(task: Row, _context: Context) -> list[Row]:
+    return [{"status": status, "stage": stage, "at": format_time(at)} for status, stage, at in history_of(task)]
+
+
+@strawberry.federation.type(keys=["id"], description="One piece of async work.")
+class Task(Node):
+    status: TaskStatus = plain("Where the task stands.")
+    is_terminal: bool = derived("True for COMPLETED, FAILED, TIMED_OUT and CANCELLED.", "status", read_is_terminal)
+    stage: str | None = plain("The producer's own finer state, such as offered or uploading.")
+    progress: float | None = plain("From 0 to 1.")
+    type: str | None = plain("The kind of work, in the producer's words.")
+    text: str | None = plain("What was asked for, in full: a prompt or an instruction.")
+    preview: str | None = plain("The first 300 characters of text, with … where it was cut.")
+    input: JSON | None = plain("The request that started the work.")
+    output: JSON | None = plain("What the work produced.")
+    result_url: str | None = plain("Where the result can be fetched.")
+    error_code: str | None = plain("A stable code for programs.")
+    failure_reason: str | None = plain("A summary that is safe to show to the end user.")
+    credits: float | None = plain("What the task cost in total. Null is unknown, not zero.")
+    external_id: str | None = plain("The id that the provider doing the work gave it.")
+    trace_id: str | None = plain("The caller's id for the request, to follow it across systems.")
+    application_id: str | None = plain("The application that asked for the task.")
+    user_id: str | None = plain("The end user who asked for the task.")
+    user: Annotated["User", strawberry.lazy(".users")] | None = relation(
+        "The end user who asked for the task, as an entity of the supergraph.", None, "user_id"
+    )
+    agent_id: str | None = plain("The agent or worker that has the task.")
+    schedule_id: str | None = plain("The schedule that started the task.")
+    source: str | None = plain("Where the task came from, such as api or slack.")
+    key: str | None = plain("A non-unique directory-like namespace, such as shared/ or personal/u1/drafts/.")
+    tags: list[str] = plain("Distinct labels, in the order given.")
+    metadata: JSON | None = plain("Anything else that the producer keeps with the task.")
+    is_heartbeat: bool = plain("Routine liveness work, which lists leave out unless asked.")
+    callback: TaskCallback | None = derived(
+        "Null where there is none, and for a token or an end user.", CALLBACK_COLUMNS, read_callback
+    )
+    batch: Annotated["Batch", strawberry.lazy(".batches")] | None = relation(
+        "The batch that the task is in, if the caller sees it.", models.Batch, "batch_id"
+    )
+    request_id: str | None = plain("The task's name within its batch.")
+    parent: "Task | None" = relation(
+        "The task that this one follows from, if the caller sees it.", models.Task, "parent_id"
+    )
+    children: "TaskConnection" = members(
+        "The tasks whose parent this is.",
+        Members(models.Task, "parent_id"),
+        LazyTaskConnection,
+        TaskFilter,
+        TaskOrder.CREATED_AT_DESC,
+    )
+    history: list[TaskTransition] = derived(
+        "The latest 100 changes of status or stage, oldest first.", "history status stage finished_at", _read_history
+    )
+    created_at: DateTime = plain("When the work was asked for.")
+    updated_at: DateTime = plain("When the task last changed.")
+    started_at: DateTime | None = plain("When the task was first PROCESSING.")
+    finished_at: DateTime | None = plain("When the task turned terminal.")
+    deadline: DateTime | None = plain("When the task becomes TIMED_OUT unless it has finished.")
+    version: int = plain("Starts at 1 and rises with each change.")
+
+
+@strawberry.type(description="A task and its place in a list.")
+class TaskEdge:
+    cursor: str = plain("For after or before, under the same order.")
+    node: Task = plain("The task.")
+
+
+@strawberry.type(description="A page of tasks.")
+class TaskConnection:
+    edges: list[TaskEdge] = plain("The page's tasks, with their cursors.")
+    nodes: list[Task] = plain("The page's tasks.")
+    page_info: PageInfo = plain("Where the page lies in the list.")
+    total_count: int = plain("Exact, whatever the page. Computed only when selected.")

@@ -1,0 +1,23 @@
+"""Who is asking."""
+
+import strawberry
+
+from .fields import plain
+from .scalars import DateTime
+
+
+@strawberry.type(description="The owner of a set of tasks and batches. No request sees two.")
+class TaskOrganization:
+    name: str = plain("The value for the Tasktrail-Organization header.")
+    max_running_batches: int | None = plain("How many batches may be unfinished at once; null is no limit.")
+    keep_days: int | None = plain("How long finished work is kept; null is for ever.")
+
+
+@strawberry.type(description="The key or token that made the request.")
+class TaskViewer:
+    organization: TaskOrganization | None = plain(
+        "Null for a key with several organizations and no Tasktrail-Organization header."
+    )
+    organizations: list[TaskOrganization] = plain("Every organization that the credential can act in.")
+    can_write: bool = plain("Whether it may create, update and delete.")
+    expires_at: DateTime | None = plain("When a token ends; null for a key.")
