@@ -1,0 +1,24 @@
+"""Running a command's work on the database."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Annotated, TypeVar
+
+import typer
+
+from ..db.database import Database, open_database
+from ..server.settings import load_settings
+
+T = TypeVar("T")
+OrgOption = Annotated[str, typer.Option("--org", metavar="NAME", help="The organization.")]
+
+
+def with_database(work: Callable[[Database], Awaitable[T]]) -> T:
+    """Open the database that the settings name, migrate it, and do the work."""
+    settings = load_settings()
+
+    async def run() -> T:
+        async with open_database(settings.database_url, settings) as database:
+            return await work(database)
+
+    return asyncio.run(run())

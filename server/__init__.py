@@ -1,0 +1,1 @@
+"""The server: transports, access, limits and background jobs."""

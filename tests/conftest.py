@@ -1,0 +1,53 @@
+"""One suite for both databases. A run tests the one that `--database` names; most tests share a server."""
+
+import os
+
+import pytest
+from cluster import Cluster, binaries
+from harness import Server
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--database", choices=["sqlite", "postgres"], default="sqlite")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"Nothing may be skipped in CI. {report.longrepr[-1]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    if binaries() is None:
+        pytest.skip("PostgreSQL's initdb and pg_ctl are not installed (on Debian: apt-get install postgresql)")
+    with Cluster(fsync="off", max_connections=300) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def new_database(request, tmp_path_factory):
+    """Gives the URL of an empty database each time it is called."""
+    if request.config.getoption("--database") == "postgres":
+        return request.getfixturevalue("cluster").new_database
+    return lambda: f"sqlite:///{tmp_path_factory.mktemp('database')}/tasktrail.db"
+
+
+@pytest.fixture(scope="session")
+def server(new_database):
+    with Server(new_database(), callback_allowed_networks=["127.0.0.1/32"]) as running:
+        yield running
+
+
+@pytest.fixture
+def api(server):
+    """A client with a key that can write, in an empty organization."""
+    return server.new_org()
