@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: help run test test-sqlite test-postgres check format constraints
+.PHONY: help run test test-sqlite test-postgres test-clients check format constraints
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' Makefile | awk -F ':.*## ' '{ printf "%-15s %s\n", $$1, $$2 }'
@@ -18,6 +18,9 @@ test-sqlite: .venv/.test ## Run the tests on SQLite
 test-postgres: .venv/.test ## Run the same tests on a throwaway PostgreSQL cluster
 	@if [ -n "$$CI" ] || $(BIN)/python tests/cluster.py; then set -x; $(BIN)/pytest --database postgres; \
 	else echo "Left out: the tests on PostgreSQL, whose initdb and pg_ctl are not installed."; fi
+
+test-clients: .venv/.test ## Test with real gateways, client libraries and a browser (needs npm and Chromium)
+	$(BIN)/pytest tests/clients tests/browser
 
 check: .venv/.check ## Lint, and check formatting and types
 	$(BIN)/ruff check .

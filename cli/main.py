@@ -7,10 +7,12 @@ from typing import Annotated
 import typer
 
 from ..db.errors import Refusal
-from . import accounts, serving
+from . import accounts, demo, serving, transfers
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(serving.commands)
+app.add_typer(transfers.commands)
+app.add_typer(demo.commands)
 app.add_typer(accounts.org_commands, name="org")
 app.add_typer(accounts.key_commands, name="key")
 

@@ -1,0 +1,95 @@
+"""The `demo` command."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import Progress
+
+from ..db import accounts
+from ..db.database import Database
+from ..db.errors import Refusal
+from ..db.ledger import Command, Ledger
+from ..db.models import Batch, Task
+from ..db.times import DAY, HOUR
+from .invented import Inventor, Unit
+from .running import OrgOption, with_database
+
+commands = typer.Typer()
+
+DEMO_ORG = "demo"
+DEMO_TASKS = 2_000
+PIECE = 1_000
+
+
+def _pieces(units: Iterator[Unit]) -> Iterator[list[Unit]]:
+    piece: list[Unit] = []
+    size = 0
+    for unit in units:
+        piece.append(unit)
+        size += len(unit.tasks)
+        if size >= PIECE:
+            yield piece
+            piece, size = [], 0
+    if piece:
+        yield piece
+
+
+def _storing(piece: list[Unit]) -> Command[int]:
+    """A unit with an id that is taken is passed over, so that a second run adds only what the first did not."""
+    ids = [[row["id"] for row in (unit.batch, *unit.tasks) if row] for unit in piece]
+
+    def apply(ledger: Ledger) -> int:
+        added = 0
+        for unit, unit_ids in zip(piece, ids, strict=True):
+            if not any(ledger.task(one) or ledger.batch(one) for one in unit_ids):
+                if unit.batch:
+                    ledger.put(Batch, unit.batch)
+                for task in unit.tasks:
+                    ledger.put(Task, task)
+                added += len(unit.tasks)
+        return added
+
+    every_id = [one for unit_ids in ids for one in unit_ids]
+    return Command(apply, task_ids=every_id, batch_ids=every_id, rows=len(every_id))
+
+
+async def fill(database: Database, org: int, tasks: int, seed: int, advance: Callable[[int], object] = int) -> int:
+    """Gives the number of tasks added. Their times depend on the day, and all else on the seed alone."""
+    # The newest tasks run for a while after they are created, and must not end in the future.
+    end = (database.clock() - 3 * HOUR) // DAY * DAY
+    added = 0
+    for piece in _pieces(Inventor(tasks, seed, end, database.limits).units()):
+        added += await database.writer.submit(org, _storing(piece))
+        advance(sum(len(unit.tasks) for unit in piece))
+    return added
+
+
+async def prepare_demo(database: Database) -> str:
+    """Fill the organization `demo` unless that has been done, and give a new key for it alone."""
+    with suppress(Refusal):
+        await accounts.create_organization(database, DEMO_ORG)
+    org = await accounts.organization(database, DEMO_ORG)
+    if org["inserted"] < DEMO_TASKS:
+        await fill(database, org["number"], DEMO_TASKS, seed=0)
+    return await accounts.create_key(database, [DEMO_ORG], can_write=True)
+
+
+@commands.command()
+def demo(
+    org: OrgOption,
+    tasks: Annotated[int, typer.Option(ge=1, metavar="N", help="How many tasks.")] = DEMO_TASKS,
+    seed: Annotated[int, typer.Option(metavar="S", help="The same seed gives the same tasks.")] = 0,
+) -> None:
+    """Add invented tasks and batches to an organization. None has a callback."""
+
+    async def work(database: Database) -> int:
+        number = (await accounts.organization(database, org))["number"]
+        console = Console(stderr=True)
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+            bar = progress.add_task("Inventing tasks", total=tasks)
+            return await fill(database, number, tasks, seed, lambda amount: progress.advance(bar, amount))
+
+    print(f"Added {with_database(work):,} tasks to {org}.")
