@@ -1,19 +1,30 @@
 """The `serve`, `schema` and `migrate` commands."""
 
+import json
+import shlex
 from typing import Annotated
 
 import typer
-import uvicorn
 
 from ..db.database import Database, without_secrets
 from ..server.settings import load_settings
+from .demo import prepare_demo
+from .listening import address_of, listen, run_workers
 from .running import with_database
 
 commands = typer.Typer()
 
+DEMO_QUERY = "{ tasks(first: 3) { totalCount nodes { id status preview } } }"
+
 
 async def _nothing(_database: Database) -> None:
     """Opening a database migrates it."""
+
+
+def _demo_lines(url: str, key: str) -> list[str]:
+    headers = ["-H", f"Authorization: Bearer {key}", "-H", "Content-Type: application/json"]
+    curl = shlex.join(["curl", url, *headers, "-d", json.dumps({"query": DEMO_QUERY})])
+    return ["", "Explore the demo in GraphiQL:", f"  {url}#key={key}", "", "Or from a terminal:", f"  {curl}", ""]
 
 
 @commands.command()
@@ -21,19 +32,15 @@ def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(ge=0, le=65535, help="The port to listen on.")] = 8000,
     workers: Annotated[int, typer.Option(ge=1, help="How many processes serve.")] = 1,
+    demo: Annotated[bool, typer.Option("--demo", help="Fill the organization `demo`, and print a key for it.")] = False,
 ) -> None:
     """Serve the API at /graphql."""
-    with_database(_nothing)
-    uvicorn.run(
-        "tasktrail.server.app:create_app",
-        factory=True,
-        host=host,
-        port=port,
-        workers=workers,
-        access_log=False,
-        server_header=False,
-        proxy_headers=False,
-    )
+    settings = load_settings()
+    with listen(host, port) as listener:
+        key = with_database(prepare_demo if demo else _nothing)
+        url = f"{address_of(listener)}/graphql"
+        print(f"Serving {url}", *(_demo_lines(url, key) if key else ()), sep="\n", flush=True)
+        run_workers(listener, workers, settings)
 
 
 @commands.command()
