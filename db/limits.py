@@ -31,6 +31,14 @@ class Limits(BaseModel):
     max_groups: PositiveInt = 10_000
     max_read_seconds: PositiveFloat = 10
     max_lock_seconds: PositiveFloat = 30
+    # Subscriptions and waits that one credential has open in one process: a key; a token or a gateway's end user.
+    max_key_watchers: PositiveInt = 20_000
+    max_user_watchers: PositiveInt = 200
+    max_token_requests_per_minute: PositiveInt = 3_000
+    max_socket_operations: PositiveInt = 5_000
+    # A stream whose client takes nothing for this long is closed.
+    max_stall_seconds: PositiveFloat = 60
+    max_persisted_bytes: PositiveInt = 8 * MIB
 
     def check(self, setting: str, amount: int, what: str, field: str | None = None) -> None:
         """Refuse an amount over the named limit. `what` has a `{}` for the amount."""

@@ -9,6 +9,7 @@ from graphql import GraphQLError
 
 from ..db.columns import free_text
 from ..db.errors import Code, Refusal
+from .notes import note_error
 
 logger = logging.getLogger("tasktrail")
 
@@ -35,6 +36,7 @@ def _internal(error: BaseException) -> Refusal:
 
 
 def _entry(refusal: Refusal) -> dict[str, Any]:
+    note_error(refusal.code)
     if refusal.code is Code.UNAVAILABLE and refusal.__cause__:
         logger.warning("The database is unavailable: %s", str(refusal.__cause__) or type(refusal.__cause__).__name__)
     field = {"field": refusal.field} if refusal.field else {}
@@ -54,6 +56,7 @@ def field_error(error: GraphQLError) -> dict[str, Any]:
 
 def _finding(error: GraphQLError) -> dict[str, Any]:
     extensions = {"code": Code.BAD_INPUT, **(error.extensions or {})}
+    note_error(extensions["code"])
     return {**error.formatted, "message": _tidy(error.message), "extensions": extensions}
 
 

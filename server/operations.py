@@ -20,6 +20,8 @@ from .auth import Authenticator, Credentials
 from .binding import bind
 from .errors import Reply, failure, field_error
 from .inputs import Values
+from .notes import note_fields
+from .persisted import PersistedQueries
 from .plans import Operation, Plan, Plans
 
 
@@ -36,6 +38,7 @@ class Operations:
     def __init__(self, schema: TaskSchema, database: Database, hub: Hub) -> None:
         self.limits = database.limits
         self.authenticator = Authenticator(database)
+        self.persisted = PersistedQueries(self.limits)
         # Once set, streams and waits end within a second.
         self.is_stopping = False
         # Off, graphql-core alone coerces inputs and completes values. The answers must be the same.
@@ -47,6 +50,13 @@ class Operations:
     def operation(self, request: Request) -> Operation:
         """Raises what `failure` can answer, if the request's text is not valid."""
         return self._plans.operation(request.query, request.operation_name)
+
+    def kind(self, request: Request) -> str | None:
+        """query, mutation or subscription. None where running the request would only say what is wrong with it."""
+        try:
+            return self.operation(request).kind
+        except Exception:
+            return None
 
     async def execute(self, request: Request) -> Reply:
         """The reply to a query or mutation."""
@@ -90,6 +100,17 @@ class Operations:
         except Exception as error:
             yield failure(error)
 
+    async def encoded_stream(self, request: Request) -> AsyncGenerator[tuple[bytes, Reply | None]]:
+        """Each reply as JSON. One that ends the stream early comes with itself, for the transport to look into."""
+        async with aclosing(self.stream(request)) as replies:
+            async for reply in replies:
+                body = self.encode(reply)
+                # A reply that is too large has become a refusal, and going on would leave a gap.
+                if body.startswith(b'{"errors"'):
+                    yield body, orjson.loads(body)
+                    return
+                yield body, None
+
     def encode(self, reply: Reply) -> bytes:
         body = orjson.dumps(reply)
         # Sizes were checked as they are stored, and escapes can add to them.
@@ -101,6 +122,7 @@ class Operations:
         limits, quickly = self.limits, self.takes_shortcuts
         variables = (operation.variables.quickly if quickly else operation.variables.fully)(request.variables)
         plan = self._plans.plan(operation, variables)
+        note_fields(plan.roots)
         arguments = {field: (one.quickly if quickly else one.fully)(variables) for field, one in plan.arguments}
         context = Context(self._services, plan.roots, arguments, request.base_url)
         if plan.needs_caller:

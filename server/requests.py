@@ -3,10 +3,12 @@
 import json
 from collections.abc import Iterable
 from typing import Any, NoReturn, cast
+from urllib.parse import parse_qsl
 
 from ..db.errors import Code, Refusal
 from .auth import Credentials
 from .operations import Request
+from .persisted import PersistedQueries
 
 CREDENTIAL_HEADERS = ("authorization", "tasktrail-organization", "tasktrail-user")
 
@@ -27,6 +29,25 @@ def decode_json(text: bytes | str, what: str) -> Any:
         raise Refusal(Code.BAD_INPUT, f"{what} is not valid JSON in UTF-8: {cause}.") from None
 
 
+def url_parameters(query_string: bytes) -> dict[str, Any]:
+    """What a GET's address says, as a POST's body would. An empty parameter counts as left out."""
+    try:
+        parameters: dict[str, Any] = dict(parse_qsl(query_string.decode(), errors="strict"))
+    except UnicodeDecodeError:
+        raise Refusal(Code.BAD_INPUT, "The address's parameters are not percent-encoded UTF-8.") from None
+    for name in parameters.keys() & {"variables", "extensions"}:
+        parameters[name] = decode_json(parameters[name], f"The parameter `{name}`")
+    return parameters
+
+
+def text_headers(headers: Iterable[tuple[bytes, bytes]]) -> list[tuple[str, str]]:
+    """Bytes that are not UTF-8 stay distinct in a credential, which is then refused. The host goes into replies."""
+    return [
+        (name.decode(), value.decode(errors="replace" if name == b"host" else "surrogateescape"))
+        for name, value in headers
+    ]
+
+
 def credentials_of(headers: Iterable[tuple[str, object]]) -> Credentials:
     """From headers whose names are in any case. One that is sent twice is refused rather than guessed at."""
     found: dict[str, str] = {}
@@ -37,16 +58,20 @@ def credentials_of(headers: Iterable[tuple[str, object]]) -> Credentials:
     return Credentials(*map(found.get, CREDENTIAL_HEADERS))
 
 
-def request_of(parameters: object, credentials: Credentials, base_url: str) -> Request:
+def request_of(parameters: object, credentials: Credentials, base_url: str, persisted: PersistedQueries) -> Request:
     if type(parameters) is not dict:
         raise Refusal(Code.BAD_INPUT, "A request is one JSON object, with a `query`. Lists of them are not accepted.")
     given = cast(dict[str, Any], parameters)
     query, variables, name = given.get("query"), given.get("variables"), given.get("operationName")
-    if type(query) is not str:
-        raise Refusal(Code.BAD_INPUT, "Expected the operation's text.", "query")
     if name is not None and type(name) is not str:
         raise Refusal(Code.BAD_INPUT, "Expected a string or null.", "operationName")
-    for field in ("variables", "extensions"):
-        if (value := given.get(field)) is not None and type(value) is not dict:
-            raise Refusal(Code.BAD_INPUT, "Expected an object or null.", field)
-    return Request(query, variables or {}, name or None, credentials, base_url)
+    if variables is not None and type(variables) is not dict:
+        raise Refusal(Code.BAD_INPUT, "Expected an object or null.", "variables")
+    if (extensions := given.get("extensions")) is not None:
+        if type(extensions) is not dict:
+            raise Refusal(Code.BAD_INPUT, "Expected an object or null.", "extensions")
+        if (extension := given["extensions"].get("persistedQuery")) is not None:
+            query = persisted.text(extension, query)
+    if type(query) is not str:
+        raise Refusal(Code.BAD_INPUT, "Expected the operation's text.", "query")
+    return Request(query, given["variables"] if variables else {}, name or None, credentials, base_url)
