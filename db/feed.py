@@ -110,6 +110,8 @@ async def follow(
     head = await head_of(database, view.org)
     place = place or Place(head.epoch, 0, head.feed)
     place.check(head)
+    if place.feed == head.feed:
+        return [], place, False
     found, reached = await entries(database, view, conditions, (place.feed, head.feed), limit, batches=False)
     if max(place.feed, place.since) < head.feed:
         # Tombstones may have been pruned between the reads.

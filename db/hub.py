@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections import defaultdict
-from collections.abc import AsyncGenerator, Iterable
+from collections import Counter, defaultdict
+from collections.abc import AsyncGenerator, Hashable, Iterable
 from contextlib import asynccontextmanager, suppress
 
 from . import feed
@@ -35,32 +35,33 @@ def _keys_of(conditions: list[Condition]) -> list[_Key]:
 
 
 class Watcher:
-    """Holds the entries that arrived since it last looked. When too many have, it keeps only that it fell behind."""
+    """Holds the entries that arrived since it last looked. Past a number of them it notes only that it fell behind."""
 
     def __init__(self, conditions: list[Condition], of_batches: bool) -> None:
         self.conditions = conditions
         self.of_batches = of_batches
-        self._entries: list[Entry] | None = []
+        self._entries: list[Entry] = []
+        self._is_behind = False
         self._arrived = asyncio.Event()
 
     def offer(self, entry: Entry) -> None:
-        if entry.is_batch == self.of_batches and holds(self.conditions, entry.row):
-            if self._entries is not None and len(self._entries) < ENTRIES_AT_ONCE:
-                self._entries.append(entry)
-                self._arrived.set()
-            else:
-                self.fall_behind()
+        if not self._is_behind and entry.is_batch == self.of_batches and holds(self.conditions, entry.row):
+            self._entries.append(entry)
+            # Those that it holds are kept. They carry a long quiet watcher past deletions that have been pruned.
+            self._is_behind = len(self._entries) >= ENTRIES_AT_ONCE
+            self._arrived.set()
 
     def fall_behind(self) -> None:
-        self._entries = None
+        self._is_behind = True
         self._arrived.set()
 
-    async def next(self) -> list[Entry] | None:
-        """Wait for entries. None means that some were missed, and are to be read from the database."""
+    async def next(self) -> tuple[list[Entry], bool]:
+        """Wait for entries. Also says whether later ones were missed, and are to be read from the database."""
         await self._arrived.wait()
         self._arrived.clear()
-        entries, self._entries = self._entries, []
-        return entries
+        arrived = self._entries, self._is_behind
+        self._entries, self._is_behind = [], False
+        return arrived
 
 
 class _Channel:
@@ -81,6 +82,8 @@ class Hub:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._channels: dict[int, _Channel] = {}
+        # How many watchers each credential has.
+        self.held = Counter[Hashable]()
         self._woken = asyncio.Event()
         self._hears_others = False
         self._next_beat: asyncio.Event | None = None
@@ -89,7 +92,7 @@ class Hub:
 
     @property
     def watcher_count(self) -> int:
-        return sum(channel.members for channel in self._channels.values())
+        return self.held.total()
 
     def _wake(self, org: int) -> None:
         if org in self._channels:
@@ -97,12 +100,13 @@ class Hub:
 
     @asynccontextmanager
     async def watch(
-        self, org: int, conditions: list[Condition], *, of_batches: bool = False
+        self, org: int, conditions: list[Condition], holder: Hashable, *, of_batches: bool = False
     ) -> AsyncGenerator[Watcher]:
         """A watcher that is offered every change committed after the block is entered. So enter, and then read."""
         watcher, keys = Watcher(conditions, of_batches), _keys_of(conditions)
         channel = self._channels.setdefault(org, _Channel())
         channel.members += 1
+        self.held[holder] += 1
         for key in keys:
             channel.watchers[key].add(watcher)
         try:
@@ -116,6 +120,9 @@ class Hub:
                 channel.watchers[key].discard(watcher)
                 if not channel.watchers[key]:
                     del channel.watchers[key]
+            self.held[holder] -= 1
+            if not self.held[holder]:
+                del self.held[holder]
             channel.members -= 1
             if not channel.members:
                 del self._channels[org]
@@ -148,14 +155,20 @@ class Hub:
                 except Exception as error:
                     logger.warning("The feed could not be read.", exc_info=not isinstance(error, Refusal))
                     await asyncio.sleep(QUIET_POLL_SECONDS)
+                # A quick SQLite read gives no one else a turn, and a large change takes many.
+                await asyncio.sleep(0)
 
     async def _listen(self) -> None:
         while True:
-            with suppress(Refusal):
+            try:
                 async for org in self._database.engine.announcements():
                     # Having heard one is the proof that they arrive: a connection pooler may swallow them all.
                     self._hears_others = True
                     self._wake(org)
+            except Refusal:
+                pass
+            except Exception:
+                logger.warning("Notifications could not be heard; polling goes on.", exc_info=True)
             self._hears_others = False
             self._woken.set()
             await asyncio.sleep(QUIET_POLL_SECONDS)

@@ -1,8 +1,8 @@
 """Following tasks and batches as they change: the feed's queries, waitForTask and the subscriptions."""
 
 import asyncio
-from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
+from collections.abc import AsyncGenerator, Hashable
+from contextlib import AbstractAsyncContextManager, aclosing, suppress
 from typing import Annotated
 
 import strawberry
@@ -23,6 +23,7 @@ from ..schema.changes import TaskChange, TaskChangePage
 from ..schema.fields import about
 from ..schema.filters import TaskWatchFilter
 from ..schema.tasks import Task
+from .caller import Caller
 from .context import Call, Context
 from .loading import need_by_id, read_by_ids, with_related
 from .paging import given_filter
@@ -38,7 +39,22 @@ WatchFilter = Annotated[TaskWatchFilter | None, about("Which tasks to follow.")]
 _STATE = ("number", "feed", "status")
 
 
-async def _next(context: Context, watcher: Watcher) -> list[Entry] | None:
+def holder_of(caller: Caller) -> Hashable:
+    """What the limits on one credential count by. It is the same however the header spells the credential."""
+    key_id = caller.key.row["id"]
+    return key_id if caller.is_whole_key else (key_id, caller.chosen_view, caller.expires_at)
+
+
+def _watch(context: Context, model: Table, conditions: list[Condition]) -> AbstractAsyncContextManager[Watcher]:
+    caller, hub = context.caller, context.services.hub
+    holder, setting = holder_of(caller), "max_key_watchers" if caller.is_whole_key else "max_user_watchers"
+    context.database.limits.check(
+        setting, hub.held[holder] + 1, "This credential would have {} subscriptions and waits"
+    )
+    return hub.watch(caller.view.org, conditions, holder, of_batches=model is models.Batch)
+
+
+async def _next(context: Context, watcher: Watcher) -> tuple[list[Entry], bool]:
     while True:
         with suppress(TimeoutError):
             async with asyncio.timeout(CONFIRM_SECONDS):
@@ -50,13 +66,13 @@ async def _states(call: Call, model: Table, record_id: str, need: Need) -> Async
     """A record now and after each change, without its relations, until it is terminal or gone."""
     context = call.context
     record_id = checked_name(record_id, "id", context.database.limits)
-    only_it = [where("id", "eq", record_id)]
-    async with context.services.hub.watch(
-        context.caller.view.org, only_it, of_batches=model is models.Batch
-    ) as watcher:
+    async with _watch(context, model, [where("id", "eq", record_id)]) as watcher:
         last: Row | None = None
-        while row := (await read_by_ids(context, need, [record_id])).get(record_id):
-            if last and row["number"] != last["number"]:
+        while True:
+            if model is models.Batch:
+                await context.services.hub.beat()
+            row = (await read_by_ids(context, need, [record_id])).get(record_id)
+            if row is None or (last and row["number"] != last["number"]):
                 return
             if not last or row["feed"] != last["feed"]:
                 yield row
@@ -64,8 +80,6 @@ async def _states(call: Call, model: Table, record_id: str, need: Need) -> Async
                 return
             last = row
             await _next(context, watcher)
-            if model is models.Batch:
-                await context.services.hub.beat()
 
 
 async def _events(call: Call, model: Table, record_id: str) -> AsyncGenerator[Row]:
@@ -115,6 +129,8 @@ async def wait_for_task(
         with suppress(TimeoutError):
             async with asyncio.timeout_at(end):
                 while row and not is_terminal(row):
+                    # A task that keeps changing leaves no quiet second in which `_next` would confirm.
+                    await context.confirm()
                     row = await anext(states, None)
     await context.confirm()
     return row and (await with_related(context, need, [row]))[0]
@@ -169,16 +185,15 @@ async def watch_changes(
     context, conditions = call.context, _conditions(call, filter)
     view = context.caller.view
     at_once = context.events_at_once
-    async with context.services.hub.watch(view.org, [*view.scope(models.Task), *conditions]) as watcher:
-        place = feed.place_of(after) if isinstance(after, str) else await _now(context)
-        is_behind = True
+    async with _watch(context, models.Task, [*view.scope(models.Task), *conditions]) as watcher:
+        place, is_behind = (feed.place_of(after), True) if isinstance(after, str) else (await _now(context), False)
         while True:
             if is_behind:
                 entries, reached, is_behind = await feed.follow(context.database, view, conditions, place, CATCH_UP)
-            elif (offered := await _next(context, watcher)) is None:
-                is_behind = True
-                continue
+                # Neither a quick SQLite read nor a write to a client that keeps up gives anyone else a turn.
+                await asyncio.sleep(0)
             else:
+                offered, is_behind = await _next(context, watcher)
                 entries = [entry for entry in offered if entry.row["feed"] > place.feed]
                 reached = place.at(entries[-1].row["feed"]) if entries else place
             for start in range(0, len(entries), at_once):

@@ -16,6 +16,7 @@ from ..db.projections import Allowance, too_large
 from ..resolvers.context import Context, Services, new_call
 from ..resolvers.root import TaskSchema
 from ..resolvers.selections import Selected
+from ..resolvers.watching import holder_of
 from .auth import Authenticator, Credentials
 from .binding import bind
 from .errors import Reply, failure, field_error
@@ -23,6 +24,7 @@ from .inputs import Values
 from .notes import note_fields
 from .persisted import PersistedQueries
 from .plans import Operation, Plan, Plans
+from .rates import RequestRates
 
 
 class Request(NamedTuple):
@@ -44,6 +46,7 @@ class Operations:
         # Off, graphql-core alone coerces inputs and completes values. The answers must be the same.
         self.takes_shortcuts = True
         self._services = Services(database, hub, str(schema))
+        self._rates = RequestRates(self.limits.max_token_requests_per_minute, database.clock)
         self._schema = bind(schema)
         self._plans = Plans(self._schema, self.limits)
 
@@ -126,7 +129,9 @@ class Operations:
         arguments = {field: (one.quickly if quickly else one.fully)(variables) for field, one in plan.arguments}
         context = Context(self._services, plan.roots, arguments, request.base_url)
         if plan.needs_caller:
-            context.caller = await self.authenticator.caller(request.credentials)
+            caller = context.caller = await self.authenticator.caller(request.credentials)
+            if caller.expires_at is not None:
+                self._rates.count(holder_of(caller))
             context.confirm = partial(self._confirm, request.credentials)
         rows, outline, stored = plan.cost.check(arguments)
         if outline + stored <= limits.max_response_bytes:
