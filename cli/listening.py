@@ -1,14 +1,9 @@
-"""The server's socket and processes."""
+"""The server's socket."""
 
 import os
 import socket
-from contextlib import suppress
-
-import uvicorn
-from uvicorn.supervisors import Multiprocess
 
 from ..db.errors import Code, Refusal
-from ..server.settings import Settings
 
 BACKLOG = 2048
 
@@ -19,7 +14,9 @@ def listen(host: str, port: int) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=BACKLOG)
     except (OSError, TypeError) as error:
-        cause = os.strerror(error.errno) if isinstance(error, OSError) and (error.errno or 0) > 0 else "Unknown host"
+        # The error's own text repeats the address. A failed look-up has a negative number, and a malformed name none.
+        number: int = getattr(error, "errno", None) or 0
+        cause = os.strerror(number) if number > 0 else "Unknown host"
         reason = f"Cannot listen on {host} port {port}: {cause}. Choose another --host or --port."
         raise Refusal(Code.UNAVAILABLE, reason) from None
     # Connections inherit this. asyncio would set it only on a socket that was made with IPPROTO_TCP.
@@ -29,25 +26,6 @@ def listen(host: str, port: int) -> socket.socket:
 
 def address_of(listener: socket.socket) -> str:
     """A URL that reaches the socket from this machine."""
-    host, port = listener.getsockname()[:2]
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    bound, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(bound, str(bound))
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-def run_workers(listener: socket.socket, workers: int, settings: Settings) -> None:
-    """Serve until SIGINT or SIGTERM."""
-    config = uvicorn.Config(
-        "tasktrail.server.app:create_app",
-        factory=True,
-        workers=workers,
-        backlog=BACKLOG,
-        ws_max_size=settings.max_body_bytes,
-        access_log=False,
-        server_header=False,
-        proxy_headers=False,
-    )
-    with suppress(KeyboardInterrupt):
-        if workers == 1:
-            uvicorn.Server(config).run([listener])
-        else:
-            Multiprocess(config, [listener]).run()

@@ -6,10 +6,12 @@ from typing import Annotated
 
 import typer
 
-from ..db.database import Database, without_secrets
+from ..db.accounts import end_feed_cursors
+from ..db.database import Database
+from ..db.urls import without_secrets
 from ..server.settings import load_settings
 from .demo import prepare_demo
-from .listening import address_of, listen, run_workers
+from .listening import address_of, listen
 from .running import with_database
 
 commands = typer.Typer()
@@ -35,6 +37,9 @@ def serve(
     demo: Annotated[bool, typer.Option("--demo", help="Fill the organization `demo`, and print a key for it.")] = False,
 ) -> None:
     """Serve the API at /graphql."""
+    # The other commands start sooner without uvicorn.
+    from .workers import run_workers
+
     settings = load_settings()
     with listen(host, port) as listener:
         key = with_database(prepare_demo if demo else _nothing)
@@ -54,7 +59,11 @@ def schema() -> None:
 
 
 @commands.command()
-def migrate() -> None:
+def migrate(
+    restored: Annotated[
+        bool, typer.Option("--restored", help="The database is a restored backup: refuse older feed cursors.")
+    ] = False,
+) -> None:
     """Bring the database up to date. Every command that uses it does so too."""
-    with_database(_nothing)
+    with_database(end_feed_cursors if restored else _nothing)
     print(f"{without_secrets(load_settings().database_url)} is up to date.")

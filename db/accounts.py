@@ -67,6 +67,12 @@ async def set_organization(database: Database, name: str, **options: int | None)
     return await organization(database, name)
 
 
+async def end_feed_cursors(database: Database) -> None:
+    """A restored database gives its lost changes' feed numbers to other changes, which an old cursor would skip."""
+    for org in await organizations(database):
+        await set_organization(database, org["name"], feed_epoch=new_feed_epoch())
+
+
 async def create_key(database: Database, org_names: Sequence[str], *, can_write: bool) -> str:
     """The key itself, which is not stored and cannot be shown again."""
     orgs = [await organization(database, name) for name in dict.fromkeys(org_names)]
@@ -105,7 +111,7 @@ async def keys(database: Database, key_id: str | None = None) -> list[StoredKey]
 async def revoke_key(database: Database, key_id: str) -> None:
     sql = "UPDATE access_key SET revoked_at = COALESCE(revoked_at, $2) WHERE id = $1 RETURNING id"
     async with database.engine.transaction() as transaction:
-        revoked = key_id.isalnum() and await transaction.fetch(sql, (key_id, database.clock()))
+        revoked = key_id.isascii() and key_id.isalnum() and await transaction.fetch(sql, (key_id, database.clock()))
     if not revoked:
         # The argument is not echoed: it may be a whole key, pasted by mistake.
         raise Refusal(Code.NOT_FOUND, "There is no key with that id. `tasktrail key list` shows the ids.")

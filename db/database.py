@@ -1,11 +1,10 @@
 """An open database: its engine, statements, shared reads and writer."""
 
-import re
 from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from .engine import Engine
+from .engine import Engine, cause_of
 from .errors import Code, Refusal
 from .limits import Limits
 from .migrate import migrate
@@ -14,6 +13,7 @@ from .shared import SharedReads
 from .sqlite import SqliteEngine
 from .statements import Statements
 from .times import Clock, system_clock
+from .urls import POSTGRES_SCHEMES, bad_url, without_secrets
 from .writer import Writer
 
 
@@ -26,19 +26,23 @@ class Database:
         self.shared = SharedReads(engine, statements)
         self.writer = Writer(engine, statements, limits, clock)
 
+    async def check(self) -> None:
+        """Raises unless a table can be read."""
+        await self.engine.fetch("SELECT max(number) FROM organization")
+
+    async def pending_callbacks(self) -> int:
+        return (await self.engine.fetch("SELECT count(*) AS pending FROM outbox"))[0]["pending"]
+
 
 def _engine(url: str, limits: Limits, read_connections: int) -> Engine:
-    if url.startswith(("postgres://", "postgresql://")):
+    if url.startswith(POSTGRES_SCHEMES):
         return PostgresEngine(url, limits, read_connections)
     path = url.removeprefix("sqlite:///")
     if path in (url, "", ":memory:"):
-        reason = "Expected sqlite:///relative/file.db, sqlite:////absolute/file.db or a postgresql:// URL."
-        raise Refusal(Code.BAD_INPUT, reason, "TASKTRAIL_DATABASE_URL")
+        raise bad_url("Expected sqlite:///relative/file.db, sqlite:////absolute/file.db or a postgresql:// URL.")
+    if "?" in path:
+        raise bad_url("A SQLite URL is a file's path, and takes no options.")
     return SqliteEngine(Path(path).expanduser().resolve(), limits)
-
-
-def without_secrets(url: str) -> str:
-    return re.sub(r"(?<=://).*@", "", url).partition("?")[0]
 
 
 @asynccontextmanager
@@ -54,8 +58,7 @@ async def open_database(
         except Exception as error:
             if isinstance(error, Refusal) and error.__cause__ is None:
                 raise
-            cause = error.__cause__ if isinstance(error, Refusal) else error
-            reason = f"Cannot open the database {without_secrets(url)}: {str(cause) or type(cause).__name__}"
+            reason = f"Cannot open the database {without_secrets(url)}: {cause_of(error)}"
             raise Refusal(Code.UNAVAILABLE, reason) from None
         database = Database(engine, Statements(context, engine.dialect), limits, clock)
         try:

@@ -86,6 +86,12 @@ def slow_read(limits: Limits) -> Refusal:
     return over_limit(what, "max_read_seconds", limits.max_read_seconds)
 
 
+def cause_of(error: BaseException) -> str:
+    """Why the database failed, in one line. PostgreSQL's further lines give details, which can hold a row's values."""
+    cause = (error.__cause__ or error) if isinstance(error, Refusal) else error
+    return str(cause).partition("\n")[0] or type(cause).__name__
+
+
 def unavailable(cause: BaseException, *, uncertain: bool = False) -> Refusal:
     """The cause is for the operator, so it travels as `__cause__` and not in the message."""
     if uncertain:

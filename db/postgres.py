@@ -5,17 +5,19 @@ import re
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import cache
+from math import ceil
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, cast
-from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import asyncpg
 from tortoise.backends.asyncpg.client import AsyncpgDBClient
 
 from .engine import Dialect, Source, Transaction, slow_read, unavailable
+from .errors import Code, Refusal
 from .limits import Limits
 from .models import Row, Table, blank_row, columns_of, table_of
 from .pool import Pool
+from .urls import postgres_address
 
 if TYPE_CHECKING:
     Connection = asyncpg.Connection[asyncpg.Record]
@@ -27,18 +29,20 @@ MIGRATION_LOCK = 0x7461736B747261
 CONNECT_SECONDS = 5
 WRITE_CONNECTIONS = 4
 WRITE_STATEMENT_SECONDS = 300
-# Options in providers' URLs that asyncpg does not know, and would send to the server as settings.
-FOREIGN_OPTIONS = ("channel_binding", "connect_timeout", "pgbouncer", "supa")
 
 # Planning a page costs more than running it, so plans are made once, without values. Each statement shows the planner
 # only the index that it means to use, and asks for a sort only where no index can give the order.
-PLANNER = (
-    "SET plan_cache_mode = force_generic_plan; SET enable_sort = off; SET enable_seqscan = off; SET jit = off;"
-    " SET max_parallel_workers_per_gather = 0; SET default_transaction_isolation = 'read committed'"
-)
+PLANNER = {
+    "plan_cache_mode": "force_generic_plan",
+    "enable_sort": "off",
+    "enable_seqscan": "off",
+    "jit": "off",
+    "max_parallel_workers_per_gather": "0",
+}
 
 # SQLSTATE classes: connection, rollback, resources, object state (locks), operator, system; and a read-only standby.
 _OUTAGES = ("08", "40", "53", "55", "57", "58", "25006", "25P03")
+_IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout ="
 _DRIVER_ERRORS = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError)
 
 
@@ -69,7 +73,8 @@ DIALECT = Dialect(
 def _translate(error: Exception) -> Exception:
     if isinstance(error, asyncpg.PostgresError) and not (error.sqlstate or "").startswith(_OUTAGES):
         return error
-    return unavailable(error)
+    # asyncpg's complaint about a parameter quotes it, and is no outage.
+    return error if isinstance(error, ValueError) else unavailable(error)
 
 
 @cache
@@ -101,7 +106,8 @@ class _MigrationClient(AsyncpgDBClient):
     """Tortoise's client, connected by URL: its own reading of one fails on `sslmode`."""
 
     async def create_pool(self, **kwargs: Any) -> "asyncpg.Pool[asyncpg.Record]":
-        return await asyncpg.create_pool(kwargs["dsn"], min_size=1, max_size=1, timeout=CONNECT_SECONDS)
+        arguments = kwargs["arguments"]
+        return await asyncpg.create_pool(**arguments, min_size=1, max_size=1, statement_cache_size=0)
 
 
 # Tortoise looks for this name in an engine's module.
@@ -109,36 +115,53 @@ client_class = _MigrationClient
 
 
 class PostgresEngine:
+    """Behind a pooler, each transaction may get another server connection. So there nothing is kept in a session:
+    settings are local to a transaction, statements are unnamed, and nothing listens.
+    """
+
     dialect = DIALECT
 
     def __init__(self, url: str, limits: Limits, read_connections: int) -> None:
-        options = [pair for pair in parse_qsl(urlsplit(url).query) if pair[0] not in FOREIGN_OPTIONS]
-        self._url = f"{url.partition('?')[0]}?{urlencode(options)}"
-        self.tortoise_config = {"engine": __name__, "credentials": {"dsn": self._url}}
+        address = postgres_address(url)
+        self._arguments: dict[str, Any] = {**address.arguments, "timeout": CONNECT_SECONDS}
+        self.tortoise_config = {"engine": __name__, "credentials": {"arguments": self._arguments}}
         self.reads = 0
         self._limits = limits
+        self._is_promised_sessions = address.keeps_sessions
+        # Taken to be so until `migration_lock`, which comes first, has looked.
+        self._is_pooled = True
         seconds = limits.max_read_seconds
         self._readers = Pool(lambda: self._connect(seconds), read_connections, seconds)
         self._writers = Pool(lambda: self._connect(WRITE_STATEMENT_SECONDS), WRITE_CONNECTIONS, limits.max_lock_seconds)
 
+    def _settings(self, scope: str, statement_seconds: float) -> str:
+        timeouts = {"statement_timeout": statement_seconds, "lock_timeout": self._limits.max_lock_seconds}
+        # Rounded up, since 0 would mean no limit.
+        settings = PLANNER | {name: str(ceil(seconds * 1000)) for name, seconds in timeouts.items()}
+        return "".join(f"SET {scope} {name} = {value};" for name, value in settings.items())
+
+    def _begin(self, statement_seconds: float, isolation: str = "READ COMMITTED") -> str:
+        local = self._settings("LOCAL", statement_seconds) if self._is_pooled else ""
+        return f"BEGIN ISOLATION LEVEL {isolation};{local}"
+
     async def _connect(self, statement_seconds: float) -> Connection:
         try:
             connection = await asyncpg.connect(
-                self._url,
-                timeout=CONNECT_SECONDS,
+                **self._arguments,
                 # The server's own timeout cannot help when it is the network that has gone.
                 command_timeout=statement_seconds + CONNECT_SECONDS,
-                statement_cache_size=512,
+                statement_cache_size=0 if self._is_pooled else 512,
                 max_cached_statement_lifetime=0,
                 server_settings={"application_name": CHANNEL},
             )
         except (*_DRIVER_ERRORS, ValueError) as error:
             raise unavailable(error) from error
         try:
-            await connection.execute(
-                f"{PLANNER}; SET statement_timeout = {statement_seconds * 1000:.0f};"
-                f" SET lock_timeout = {self._limits.max_lock_seconds * 1000:.0f}"
-            )
+            if not self._is_pooled:
+                isolation = "SET default_transaction_isolation = 'read committed'"
+                await connection.execute(
+                    self._settings("SESSION", statement_seconds) + isolation, timeout=CONNECT_SECONDS
+                )
         except BaseException as error:
             connection.terminate()
             raise _translate(error) if isinstance(error, _DRIVER_ERRORS) else error from None
@@ -158,6 +181,8 @@ class PostgresEngine:
         self.reads += 1
         connection = await self._readers.take()
         try:
+            if self._is_pooled:
+                return await self._fetch_in_transaction(connection, sql, values)
             return cast(Sequence[Row], await connection.fetch(sql, *values))
         except asyncpg.QueryCanceledError:
             raise slow_read(self._limits) from None
@@ -167,13 +192,23 @@ class PostgresEngine:
         finally:
             self._readers.give(connection)
 
+    async def _fetch_in_transaction(self, connection: Connection, sql: str, values: Sequence[Any]) -> Sequence[Row]:
+        try:
+            await connection.execute(self._begin(self._limits.max_read_seconds))
+            rows = await _Session(connection).fetch(sql, values)
+            await connection.execute("COMMIT")
+        except BaseException:
+            connection.terminate()
+            raise
+        return rows
+
     @asynccontextmanager
     async def transaction(self) -> AsyncGenerator[Transaction]:
         async with self._writers.lend() as connection:
-            committing = False
+            committing, seconds = False, self._limits.max_lock_seconds
             try:
                 # The timeout frees the organization's lock if this process vanishes without closing its socket.
-                await connection.execute("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '60s'")
+                await connection.execute(f"{self._begin(WRITE_STATEMENT_SECONDS)}{_IDLE_LIMIT} '60s'", timeout=seconds)
                 yield _Session(connection)
                 committing = True
                 await connection.execute("COMMIT")
@@ -188,17 +223,33 @@ class PostgresEngine:
     @asynccontextmanager
     async def snapshot(self) -> AsyncGenerator[Source]:
         async with self._private(WRITE_STATEMENT_SECONDS) as connection:
-            await connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            await connection.execute(self._begin(WRITE_STATEMENT_SECONDS, "REPEATABLE READ READ ONLY"))
             yield _Session(connection)
 
     @asynccontextmanager
     async def migration_lock(self) -> AsyncGenerator[None]:
         async with self._private(CONNECT_SECONDS) as connection:
-            while not await connection.fetchval("SELECT pg_try_advisory_lock($1)", MIGRATION_LOCK):  # noqa: ASYNC110
+            await self._inspect(connection)
+            # The lock is a transaction's, which a pooler cannot part from its holder. Those who wait hold nothing.
+            while True:
+                await connection.execute(f"{self._begin(CONNECT_SECONDS)}{_IDLE_LIMIT} 0")
+                if await connection.fetchval(f"SELECT pg_try_advisory_xact_lock({MIGRATION_LOCK})"):
+                    break
+                await connection.execute("ROLLBACK")
                 await asyncio.sleep(0.05)
             yield
+            await connection.execute("ROLLBACK")
+
+    async def _inspect(self, connection: Connection) -> None:
+        ((pid, encoding),) = await connection.fetch("SELECT pg_backend_pid(), current_setting('server_encoding')")
+        if encoding != "UTF8":
+            raise Refusal(Code.UNAVAILABLE, f"The database's encoding is {encoding}. Create one with ENCODING 'UTF8'.")
+        # A pooler greets its clients with a process id of its own making.
+        self._is_pooled = pid != connection.get_server_pid() and not self._is_promised_sessions
 
     async def announcements(self) -> AsyncIterator[int]:
+        if self._is_pooled:
+            await asyncio.Future[None]()
         heard: asyncio.Queue[str | None] = asyncio.Queue()
         async with self._private(CONNECT_SECONDS) as connection:
             connection.add_termination_listener(lambda _: heard.put_nowait(None))

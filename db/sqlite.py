@@ -1,11 +1,12 @@
 """The SQLite engine: one connection that writes, and others that read beside it."""
 
 import asyncio
+import os
 import sqlite3
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import cache
 from operator import itemgetter
 from pathlib import Path
@@ -135,6 +136,11 @@ class SqliteEngine:
             raise Refusal(Code.UNAVAILABLE, f"SQLite 3.35 or newer is needed; Python has {sqlite3.sqlite_version}.")
         if not path.parent.is_dir():
             raise Refusal(Code.UNAVAILABLE, f"There is no folder {path.parent} for the database file.")
+        # It will hold signing secrets. SQLite gives its other files the same mode.
+        with suppress(FileExistsError):
+            path.touch(0o600, exist_ok=False)
+        if not (path.is_file() and os.access(path, os.R_OK | os.W_OK)):
+            raise Refusal(Code.UNAVAILABLE, f"{path} is not a file that this user can read and write.")
         self.tortoise_config = {"engine": "tortoise.backends.sqlite", "credentials": {"file_path": str(path)}}
         self.reads = 0
         self._path = path

@@ -1,8 +1,8 @@
 """The settings. Each is read from the environment, as TASKTRAIL_ and its name in capitals."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, IPvAnyNetwork, PositiveInt, ValidationError
+from pydantic import BeforeValidator, DirectoryPath, Field, IPvAnyNetwork, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from ..db.errors import Code, Refusal
@@ -10,10 +10,11 @@ from ..db.limits import Limits
 
 PREFIX = "TASKTRAIL_"
 CommaList = BeforeValidator(lambda value: value.replace(",", " ").split() if isinstance(value, str) else value)
+LowerCase = BeforeValidator(str.lower)
 
 
 class Settings(BaseSettings, Limits):  # pyright: ignore[reportIncompatibleVariableOverride]
-    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True)
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, allow_inf_nan=False)
 
     database_url: str = "sqlite:///tasktrail.db"
     # PostgreSQL connections for reads, in each process.
@@ -22,6 +23,16 @@ class Settings(BaseSettings, Limits):  # pyright: ignore[reportIncompatibleVaria
     public_url: str | None = Field(default=None, pattern=r"^https?://[^/?#\s]+[^?#\s]*$")
     allowed_origins: Annotated[list[str], NoDecode, CommaList] = []
     callback_allowed_networks: Annotated[list[IPvAnyNetwork], NoDecode, CommaList] = []
+    # A folder with the npm packages that GraphiQL needs. Without it the page loads them from a CDN.
+    graphiql_assets: DirectoryPath | None = None
+    # Proxies whose X-Forwarded-Proto and X-Forwarded-For are believed.
+    trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, CommaList] = []
+    metrics: bool = False
+    access_log: bool = False
+    log_format: Annotated[Literal["auto", "json", "text"], LowerCase] = "auto"
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], LowerCase] = "info"
+    # How long requests under way may take once the server is told to stop.
+    shutdown_seconds: PositiveInt = 20
     relay_node: bool = True
     user_entity: bool = False
 

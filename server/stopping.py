@@ -1,0 +1,38 @@
+"""Hearing at once that the process is to stop."""
+
+import asyncio
+import multiprocessing
+import signal
+import threading
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from types import FrameType
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+@contextmanager
+def on_stop(notify: Callable[[], None]) -> Generator[None]:
+    """uvicorn tells an application only once every connection has ended, and a stream never would."""
+    loop = asyncio.get_running_loop()
+
+    def handle(earlier: Callable[[int, FrameType | None], object], number: int, frame: FrameType | None) -> None:
+        loop.call_soon_threadsafe(notify)
+        earlier(number, frame)
+
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in STOP_SIGNALS:
+                if callable(earlier := signal.getsignal(number)):
+                    signal.signal(number, partial(handle, earlier))
+                    stack.callback(signal.signal, number, earlier)
+            if supervisor := multiprocessing.parent_process():
+                threading.Thread(target=_stop_after, args=[supervisor.join], daemon=True).start()
+        yield
+
+
+def _stop_after(wait: Callable[[], None]) -> None:
+    """A worker that outlived a killed supervisor would hold the port against the next start."""
+    wait()
+    signal.raise_signal(signal.SIGTERM)
