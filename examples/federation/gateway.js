@@ -42,7 +42,7 @@ const subgraphs = [
 ];
 const gateway = new ApolloGateway({
   supergraphSdl: new IntrospectAndCompose({ subgraphs }),
-  buildService: ({ name, url }) => (name === "tasktrail" ? new Tasktrail({ url }) : new Accounts({ url })),
+  buildService: ({ name, url }) => (name === "tasktrail" ? new Tasktrail({ url, apq: true }) : new Accounts({ url })),
 });
 
 const { url } = await startStandaloneServer(new ApolloServer({ gateway, includeStacktraceInErrorResponses: false }), {

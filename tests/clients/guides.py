@@ -47,11 +47,8 @@ class Project:
         env = {"PATH": path, "APOLLO_TELEMETRY_DISABLED": "true", **variables}
         return {"cwd": self.folder, "env": env, "encoding": "utf-8"}
 
-    def call(self, *command, stdin=None, **variables):
-        return subprocess.run(command, input=stdin, capture_output=True, timeout=90, **self._options(variables))
-
     def output(self, *command, stdin=None, **variables):
-        done = self.call(*command, stdin=stdin, **variables)
+        done = subprocess.run(command, input=stdin, capture_output=True, timeout=90, **self._options(variables))
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 

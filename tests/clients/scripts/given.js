@@ -1,5 +1,6 @@
 // What a test hands to a script, and the way back.
 import { json } from "node:stream/consumers";
+import { setTimeout } from "node:timers/promises";
 
 export const given = await json(process.stdin);
 
@@ -21,3 +22,14 @@ export const create = (input) =>
 
 export const update = (input) =>
   asWorker("mutation($input: UpdateTaskInput!) { updateTask(input: $input) { changed } }", { input });
+
+/** As the guide's clients take them. */
+export const headers = async () => ({ Authorization: `Bearer ${given.token}` });
+
+export async function eventually(probe) {
+  const end = Date.now() + 15_000;
+  while (!probe()) {
+    if (Date.now() > end) throw new Error(`It did not happen in time: ${probe}`);
+    await setTimeout(5);
+  }
+}
