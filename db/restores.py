@@ -1,0 +1,86 @@
+"""The commands that put an export's rows into an empty organization, piece by piece.
+
+A restore renews the organization's feed epoch, and the new one also records the restore: its high bits come from
+the export's fingerprint, and its low bits are zero until the last piece is in, and random from then on.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from .accounts import new_feed_epoch
+from .conditions import Lookup
+from .cursors import Order
+from .database import Database
+from .drafts import size_of
+from .errors import Code, Refusal
+from .exports import KINDS
+from .imports import Effect
+from .ledger import Command, Ledger
+from .models import ORDER_BITS, ORDER_MASK, Outbox, Row, Tombstone
+from .projections import projection_of
+from .snapshots import Snapshot
+from .statements import Shape
+
+_RANDOM_BITS = 26
+FINGERPRINT_BITS = 62 - _RANDOM_BITS
+_RANDOM_MASK = (1 << _RANDOM_BITS) - 1
+
+
+def _begin(ledger: Ledger, fingerprint: int, counters: Row) -> bool:
+    """Tells whether anything may be left to store."""
+    org = ledger.org
+    if org["feed_epoch"] >> _RANDOM_BITS == fingerprint:
+        return not org["feed_epoch"] & _RANDOM_MASK
+    # Deleted records count too: their numbers are never given out again.
+    if org["inserted"]:
+        reason = f"An export is restored only into an empty organization, and {org['name']!r} has been written to."
+        raise Refusal(Code.CONFLICT, f"{reason} Make a new one with `tasktrail org create`.")
+    org.update(counters, feed_epoch=fingerprint << _RANDOM_BITS)
+    return True
+
+
+async def begin_restore(database: Database, org: int, fingerprint: int, counters: Row) -> int:
+    """Claim an organization for an export, and give the number up to which earlier runs have stored it."""
+    if not await database.writer.submit(org, Command(lambda ledger: _begin(ledger, fingerprint, counters))):
+        return ORDER_MASK
+    reached, low = 0, org << ORDER_BITS
+    lookups = (Lookup("number", "gt"), Lookup("number", "lte"))
+    for model in (*KINDS.values(), Tombstone):
+        shape = Shape(projection_of(model, ["number"]), lookups, frozenset({"number"}), "walk", Order("number", True))
+        for row in await database.engine.fetch(
+            database.statements.rows(shape), (low, low + counters["inserted"], 1, 0)
+        ):
+            reached = max(reached, row["number"] - low)
+    return reached
+
+
+def restore_rows(records: Sequence[Snapshot]) -> Command[Counter[Effect]]:
+    def apply(ledger: Ledger) -> Counter[Effect]:
+        org = ledger.org["number"]
+        callbacks: list[Row] = []
+        effects = Counter[Effect]()
+        for model, values, _ in records:
+            row = {**values, "org": org, "number": org << ORDER_BITS | values["number"]}
+            known = None if model is Outbox else ledger.task(row["id"]) or ledger.batch(row["id"])
+            if known and known["number"] != row["number"]:
+                raise Refusal(Code.CONFLICT, f"The id {row['id']!r} was taken while the export was being restored.")
+            if model is Outbox:
+                callbacks.append(row)
+            elif not known:
+                ledger.put(model, row)
+            effects["unchanged" if known else "new"] += 1
+        if callbacks:
+            ledger.steps.append(lambda transaction: transaction.insert(Outbox, callbacks, "ON CONFLICT DO NOTHING"))
+        return effects
+
+    ids = [record.values["id"] for record in records]
+    size = sum([size_of(record.values) for record in records])
+    return Command(apply, task_ids=ids, batch_ids=ids, rows=len(records), size=size, alone=True)
+
+
+def finish_restore() -> Command[None]:
+    def apply(ledger: Ledger) -> None:
+        if not ledger.org["feed_epoch"] & _RANDOM_MASK:
+            ledger.org["feed_epoch"] |= new_feed_epoch() & _RANDOM_MASK | 1
+
+    return Command(apply)
