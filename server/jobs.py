@@ -1,0 +1,71 @@
+"""Background jobs. Every server process runs all of them; the writer's lock and the outbox's leases make that safe."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
+
+from ..db import accounts, deadlines, retention
+from ..db.database import Database
+from ..db.models import Row
+from ..db.times import HOUR, MINUTE, SECOND, Clock
+from .callbacks import POLL_SECONDS, Courier
+from .lanes import PAUSE_SECONDS, Lanes, carrying_on
+from .settings import Settings
+from .webhooks import open_session
+
+Chore = Callable[[Database, Row], AsyncIterator[None]]
+
+
+async def _repeat(what: str, step: Callable[[], Awaitable[None]], clock: Clock, period: int = 0) -> None:
+    """Run a step now, and then once in each period of the clock, or without one at every poll."""
+    while True:
+        started, wait = clock(), max(period, PAUSE_SECONDS * SECOND)
+        with carrying_on(what):
+            await step()
+            wait = period
+        await asyncio.sleep(POLL_SECONDS)
+        # A clock that was set back ends the wait too.
+        while 0 <= clock() - started < wait:  # noqa: ASYNC110
+            await asyncio.sleep(POLL_SECONDS)
+
+
+async def _start_timeouts(database: Database, lanes: Lanes) -> None:
+    for owner in await deadlines.overdue_owners(database):
+        lanes.start(owner, partial(deadlines.time_out, database, *owner))
+
+
+async def _take_turns(what: str, database: Database, *chores: Chore) -> None:
+    """Do the chores of every organization, a piece of each in turn."""
+    turns = deque(chore(database, org) for org in await accounts.organizations(database) for chore in chores)
+    while turns:
+        pieces = turns.popleft()
+        with carrying_on(what):
+            async for _ in pieces:
+                turns.append(pieces)
+                break
+        # A quick SQLite read gives requests no turn.
+        await asyncio.sleep(0)
+
+
+async def apply_retention(database: Database) -> None:
+    await _take_turns("Retention", database, retention.delete_old_batches, retention.delete_old_tasks)
+
+
+async def keep_house(database: Database) -> None:
+    await _take_turns("Housekeeping", database, retention.prune_tombstones, retention.drop_empty_rollups)
+
+
+async def run_jobs(database: Database, settings: Settings) -> None:
+    """Runs until it is cancelled."""
+    clock = database.clock
+    async with (
+        open_session(settings.callback_allowed_networks) as session,
+        Lanes("Sending callbacks") as receivers,
+        Lanes("Timing out") as timeouts,
+        asyncio.TaskGroup() as jobs,
+    ):
+        jobs.create_task(_repeat("Finding deadlines", partial(_start_timeouts, database, timeouts), clock))
+        jobs.create_task(_repeat("Finding callbacks", Courier(database, session, receivers).start_due, clock))
+        jobs.create_task(_repeat("Retention", partial(apply_retention, database), clock, MINUTE))
+        jobs.create_task(_repeat("Housekeeping", partial(keep_house, database), clock, HOUR))

@@ -1,0 +1,45 @@
+"""A task or batch as a JSON object, for callbacks and results links: its stored fields, under their API names."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from strawberry.types import get_object_definition
+
+from ..db import models
+from ..db.errors import api_name
+from ..db.models import Row, Table, columns_of
+from ..schema.batches import Batch
+from ..schema.fields import SOURCE, Context, Derived
+from ..schema.tasks import Task
+
+
+class RecordForm:
+    """Has nothing that depends on who asks, since a results link may be in the hands of a token."""
+
+    def __init__(self, model: Table, api_type: type, *, also: tuple[str, ...] = (), derived: tuple[str, ...] = ()):
+        sources = {
+            field.python_name: field.metadata.get(SOURCE)
+            for field in get_object_definition(api_type, strict=True).fields
+        }
+        stored = [*(name for name, source in sources.items() if source is None), *also]
+        self._stored: list[tuple[str, str, Callable[[Any], Any] | None]] = [
+            (api_name(name), name, columns_of(model)[name].decode) for name in stored
+        ]
+        self._derived = {api_name(name): cast(Derived, sources[name]) for name in derived}
+        self.columns = (*stored, *(column for source in self._derived.values() for column in source.columns))
+
+    def of(self, row: Row) -> dict[str, Any]:
+        """For orjson, which writes the JSON values as they were stored."""
+        record = {
+            key: value if (value := row[name]) is None or decode is None else decode(value)
+            for key, name, decode in self._stored
+        }
+        for key, source in self._derived.items():
+            record[key] = source.read(row, cast(Context, None))
+        return record
+
+
+FORMS: dict[Table, RecordForm] = {
+    models.Task: RecordForm(models.Task, Task, also=("batch_id",)),
+    models.Batch: RecordForm(models.Batch, Batch, derived=("metrics",)),
+}
