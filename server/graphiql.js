@@ -93,7 +93,8 @@ function storageWithoutHeaders(firstQuery) {
   const storage = GraphiQL.createLocalStorage({ namespace });
   // GraphiQL stores the open query only once it is edited, and without it adds an empty tab at each load.
   if (!storage.getItem("graphiql:tabState")) storage.setItem("graphiql:query", firstQuery);
-  const stripped = (json) => JSON.stringify(JSON.parse(json), (name, value) => (name === "headers" ? undefined : value));
+  const stripped = (json) =>
+    JSON.stringify(JSON.parse(json, (name, value) => (name === "headers" ? undefined : value)));
   const setItem = (name, value) => storage.setItem(name, /:(queries|favorites)$/.test(name) ? stripped(value) : value);
   return Object.create(storage, { setItem: { value: setItem } });
 }

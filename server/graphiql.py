@@ -44,13 +44,14 @@ class Asset(NamedTuple):
 
 
 ASSETS = (
-    Asset("graphiql/dist/style.css", "1el1QShFBnnXTx9x/Cprg82hZWKt0ry29OAYIXt05swbi0KcZDFoj0CWguMpopJr"),
     Asset("react/umd/react.production.min.js", "DGyLxAyjq0f9SPpVevD6IgztCFlnMF6oW/XQGmfe+IsZ8TqEiDrcHkMLKI6fiB/Z"),
     Asset(
         "react-dom/umd/react-dom.production.min.js", "gTGxhz21lVGYNMcdJOyq01Edg0jhn/c22nsx0kyqP0TxaV5WVdsSH1fSDUf5YJj1"
     ),
     Asset("graphql-ws/umd/graphql-ws.min.js", "5L66+YsA9LACSWw3UWkZG++qvBGA71Rb0BitqIv83GEH2m1Ug6ANxUSv9hYW278w"),
     Asset("graphiql/dist/index.umd.js", "9XdHu7ajgGJziD4J1zNBKQ842Q/+zZfDv+ib1eMhZWBH6hPAs806x+Jbcf0yNO6B"),
+    # Last, because a browser reads no further in the page until a stylesheet has come.
+    Asset("graphiql/dist/style.css", "1el1QShFBnnXTx9x/Cprg82hZWKt0ry29OAYIXt05swbi0KcZDFoj0CWguMpopJr"),
 )
 
 
