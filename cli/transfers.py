@@ -15,10 +15,10 @@ from ..db.database import Database
 from ..db.drafts import checked_name
 from ..db.errors import Code, Refusal
 from ..db.imports import Effect
+from ..db.spool import open_spool
 from .importers import storing
 from .importers.checking import Intake
 from .importers.reading import Options
-from .importers.spool import open_spool
 from .running import OrgOption, with_database
 
 commands = typer.Typer()

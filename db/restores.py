@@ -16,10 +16,12 @@ from .errors import Code, Refusal
 from .exports import KINDS
 from .imports import Effect
 from .ledger import Command, Ledger
+from .lifecycle import DEADLINE_PASSED, changed_task, is_terminal
 from .models import ORDER_BITS, ORDER_MASK, Outbox, Row, Tombstone
 from .projections import projection_of
 from .snapshots import Snapshot
 from .statements import Shape
+from .task_commands import ending
 
 _RANDOM_BITS = 26
 FINGERPRINT_BITS = 62 - _RANDOM_BITS
@@ -54,6 +56,17 @@ async def begin_restore(database: Database, org: int, fingerprint: int, counters
     return reached
 
 
+def _as_its_batch_left_it(ledger: Ledger, task: Row) -> Row | None:
+    """A running server may time out or delete a restored batch before all its tasks are in."""
+    batch = ledger.batch(task["batch_id"])
+    if batch is None or batch["number"] > task["number"]:
+        return None
+    if is_terminal(task) or not is_terminal(batch):
+        return task
+    changes = ending("CANCELLED", None) if batch["status"] == "CANCELLED" else ending("TIMED_OUT", DEADLINE_PASSED)
+    return changed_task(task, changes, ledger.now)
+
+
 def restore_rows(records: Sequence[Snapshot]) -> Command[Counter[Effect]]:
     def apply(ledger: Ledger) -> Counter[Effect]:
         org = ledger.org["number"]
@@ -64,18 +77,22 @@ def restore_rows(records: Sequence[Snapshot]) -> Command[Counter[Effect]]:
             known = None if model is Outbox else ledger.task(row["id"]) or ledger.batch(row["id"])
             if known and known["number"] != row["number"]:
                 raise Refusal(Code.CONFLICT, f"The id {row['id']!r} was taken while the export was being restored.")
+            due = row if row.get("batch_id") is None else _as_its_batch_left_it(ledger, row)
+            if known or due is None:
+                continue
             if model is Outbox:
-                callbacks.append(row)
-            elif not known:
-                ledger.put(model, row)
-            effects["unchanged" if known else "new"] += 1
+                callbacks.append(due)
+            else:
+                ledger.put(model, due)
+            effects["new"] += 1
         if callbacks:
             ledger.steps.append(lambda transaction: transaction.insert(Outbox, callbacks, "ON CONFLICT DO NOTHING"))
         return effects
 
     ids = [record.values["id"] for record in records]
     size = sum([size_of(record.values) for record in records])
-    return Command(apply, task_ids=ids, batch_ids=ids, rows=len(records), size=size, alone=True)
+    batch_ids = {record.values.get("batch_id") or record.values["id"] for record in records}.union(ids)
+    return Command(apply, task_ids=ids, batch_ids=batch_ids, rows=len(records), size=size, alone=True)
 
 
 def finish_restore() -> Command[None]:

@@ -8,8 +8,9 @@ from .lifecycle import is_terminal
 from .limits import Limits
 from .models import Batch, Row, Table, Task, encode_values, table_of
 
-# Views, watch filters and cursors rely on these, so they are filled in at most.
-_FIXED = frozenset({"created_at", "user_id", "application_id", "type", "parent_id", "is_heartbeat"})
+# No task may leave a view or a watched set. Filling in one of these only brings it into more, so that is all that
+# happens to them: Fotor, for one, tells a task's type late. Gaining a parent would take it out of `hasParent: false`.
+_FIXED = frozenset({"created_at", "user_id", "application_id", "type", "is_heartbeat"})
 # These belong to one state of the work, and are taken from no snapshot of another.
 _OF_THE_MOMENT = frozenset(
     {
@@ -89,6 +90,7 @@ def accepted_values(known: Row, snapshot: Snapshot, limits: Limits) -> dict[str,
         for name, value in given.items()
         if (moves_on and name not in _FIXED) or (known.get(name) is None and not (outdated and name in _OF_THE_MOMENT))
     }
+    accepted.pop("parent_id", None)
     if snapshot.model is Task and "text" in given:
         if _is_cut_from(known.get("text"), given["text"]):
             accepted |= {"text": given["text"], "preview": given["preview"]}

@@ -12,11 +12,11 @@ from ...db.exports import HEADER_KEY
 from ...db.imports import check_takes_results, origins
 from ...db.models import Batch, Row, Task
 from ...db.snapshots import check_same_record, combined
+from ...db.spool import PIECE_ROWS, Entry, Spool
 from .documents import Document
 from .exported import Export
 from .reading import Options, Reading, Record, Source
 from .sources import source_of, unknown_shape
-from .spool import PIECE_ROWS, Entry, Spool
 from .storing import Advance
 
 # A record has five bulky values, and JSON may spell a byte with six characters.

@@ -25,7 +25,7 @@ class Export:
         version = header[HEADER_KEY]
         if version != FORMAT_VERSION:
             reason = f"This export has format {version!r:.20}, and this tasktrail reads format {FORMAT_VERSION}."
-            raise bad(HEADER_KEY, f"{reason} Upgrade tasktrail.")
+            raise bad(HEADER_KEY, f"{reason} Upgrade tasktrail." if type(version) is int else "Expected a number.")
         for name in COUNTERS:
             if type(header.get(name)) is not int or not 0 <= header[name] <= _LARGEST[name]:
                 raise bad(name, f"Expected a whole number from 0 to {_LARGEST[name]:,}.")
@@ -36,6 +36,7 @@ class Export:
         self._ended = False
         # By id, the batches whose tasks are still to come: their metrics as stated, and as counted so far.
         self._unfilled: dict[str, tuple[Row, Row]] = {}
+        self._imported_batches: set[str] = set()
 
     @property
     def fingerprint(self) -> int:
@@ -63,7 +64,7 @@ class Export:
             raise bad("callback_url", "This goes with callback_status and callback_attempts: all three, or none.")
         if model is Batch:
             self._expect_tasks(row)
-        elif model is Task and row["batch_id"] is not None and row["origin"] is None:
+        elif model is Task and row["batch_id"] is not None and row["batch_id"] not in self._imported_batches:
             self._count_task(row)
         self._count, self._number = self._count + 1, row["number"]
         self._digest.update(f"{row['number']} {row['id']} {row.get('updated_at')}\n".encode())
@@ -72,7 +73,9 @@ class Export:
     def _expect_tasks(self, batch: Row) -> None:
         if batch["total"] != sum(batch[name] for name in _METRICS):
             raise bad("total", f"This is not the sum of {', '.join(_METRICS)}.")
-        if batch["origin"] is None and batch["total"]:
+        if batch["origin"] is not None:
+            self._imported_batches.add(batch["id"])
+        elif batch["total"]:
             self._unfilled[batch["id"]] = {name: batch[name] for name in _NO_TASKS}, _NO_TASKS
 
     def _count_task(self, task: Row) -> None:

@@ -10,9 +10,9 @@ from ...db.errors import Refusal
 from ...db.imports import Effect, store_snapshots
 from ...db.ledger import Command
 from ...db.restores import begin_restore, finish_restore, restore_rows
+from ...db.spool import Spool
 from ...db.writer import FIRST_ANALYSIS
 from .exported import Export
-from .spool import Spool
 
 Advance = Callable[[int], Awaitable[None]]
 

@@ -10,11 +10,11 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
-from ...db.errors import Code, Refusal
-from ...db.exports import KINDS
-from ...db.limits import MIB
-from ...db.models import Outbox, Row, Table
-from ...db.snapshots import Snapshot
+from .errors import Code, Refusal
+from .exports import KINDS
+from .limits import MIB
+from .models import Outbox, Row, Table
+from .snapshots import Snapshot
 
 PIECE_ROWS, PIECE_BYTES = 1_000, 8 * MIB
 _MODELS = list(KINDS.values())
