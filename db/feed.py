@@ -15,6 +15,8 @@ from .view import View
 
 _LAYOUT = struct.Struct(">QQQ")
 _IN_ORDER = Order("feed", False)
+# One page looks through this many numbers at most. Unbounded, a rare filter on a long feed would time out every time.
+MOST_SCANNED = 250_000
 # What views and watch filters test. None of it ever changes on a task.
 ENTRY_COLUMNS = ("number", "id", "feed", "user_id", "batch_id", "parent_id", "application_id", "type", "is_heartbeat")
 
@@ -84,7 +86,7 @@ async def entries(
 ) -> tuple[list[Entry], int]:
     """The first entries after one feed number and up to another, and the number up to which none is missing.
 
-    The end of the span must be a head that was read earlier. The tables need no common snapshot then: whatever
+    The end of the span must not be past a head that was read earlier. The tables need no common snapshot then: whatever
     changes between their reads moves beyond that head.
     """
     conditions = [*view.conditions(Task), *conditions, where("feed", "gt", span[0]), where("feed", "lte", span[1])]
@@ -106,13 +108,14 @@ async def entries(
 async def follow(
     database: Database, view: View, conditions: list[Condition], place: Place | None, limit: int
 ) -> tuple[list[Entry], Place, bool]:
-    """The next entries for tasks (the first, without a place), the place after them, and whether more follow."""
+    """The next entries for tasks (the first, without a place), the place after them, and whether more may follow."""
     head = await head_of(database, view.org)
     place = place or Place(head.epoch, 0, head.feed)
     place.check(head)
     if place.feed == head.feed:
         return [], place, False
-    found, reached = await entries(database, view, conditions, (place.feed, head.feed), limit, batches=False)
+    span = (place.feed, min(head.feed, place.feed + MOST_SCANNED))
+    found, reached = await entries(database, view, conditions, span, limit, batches=False)
     if max(place.feed, place.since) < head.feed:
         # Tombstones may have been pruned between the reads.
         place.check(await head_of(database, view.org))

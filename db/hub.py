@@ -19,6 +19,7 @@ logger = logging.getLogger("tasktrail")
 POLL_SECONDS = 0.05
 QUIET_POLL_SECONDS = 1.0
 ENTRIES_AT_ONCE = 1000
+MOST_HELD = 1000
 BEAT_SECONDS = 0.1
 # Watchers are found by the first of these on which they have a value.
 _KEYS = ("id", "batch_id", "user_id", "application_id", "type")
@@ -46,12 +47,14 @@ class Watcher:
 
     def offer(self, entry: Entry) -> None:
         if not self._is_behind and entry.is_batch == self.of_batches and holds(self.conditions, entry.row):
-            self._entries.append(entry)
-            # Those that it holds are kept. They carry a long quiet watcher past deletions that have been pruned.
-            self._is_behind = len(self._entries) >= ENTRIES_AT_ONCE
-            self._arrived.set()
+            if len(self._entries) < MOST_HELD:
+                self._entries.append(entry)
+                self._arrived.set()
+            else:
+                self.fall_behind()
 
     def fall_behind(self) -> None:
+        # What it holds is kept: that carries a watcher that was quiet for long past deletions that have been pruned.
         self._is_behind = True
         self._arrived.set()
 

@@ -7,8 +7,7 @@ from random import Random
 import pytest
 from harness import Server, ServerProcess, eventually
 from streams import TRANSPORTS, open_socket, subscribe
-from tasktrail.db import hub
-from tasktrail.db.feed import place_of
+from tasktrail.db import feed, hub
 
 CHANGE = "cursor taskId task { status version userId }"
 ARGUMENTS = "$after: String, $filter: TaskWatchFilter"
@@ -71,6 +70,19 @@ def test_pages_of_changes_join_without_gap_or_repeat(api):
     assert [change["taskId"] for change in seen] == [*ids[1:4], *ids[5:], ids[0], ids[4]]
     assert api.one(PAGE, after=page["cursor"]) == {"changes": [], "cursor": page["cursor"], "hasMore": False}
     assert changes(api, after=seen[6]["cursor"]) == [(ids[0], None), (ids[4], None)]
+
+
+def test_a_rare_filter_gets_through_a_long_feed_a_stretch_at_a_time(api, monkeypatch):
+    monkeypatch.setattr(feed, "MOST_SCANNED", 4)
+    start, rare = now(api), {"userId": "rare"}
+    api.create(*[{} for _ in range(7)], {"id": "a", **rare}, {"id": "b", **rare})
+    pages, page = [], {"cursor": None, "hasMore": True}
+    while page["hasMore"]:
+        page = api.one(PAGE, after=page["cursor"], filter=rare)
+        pages.append([change["taskId"] for change in page["changes"]])
+    assert pages == [[], ["a"], ["b"]]
+    with subscribe("socket", api, WATCH, after=start, filter=rare) as stream:
+        assert [stream.one()["taskId"] for _ in range(2)] == ["a", "b"]
 
 
 def test_a_page_of_none_says_whether_there_are_changes(api):
@@ -208,7 +220,7 @@ def refusals_of(api, cursor):
 
 def test_a_cursor_that_is_not_of_this_feed_is_refused(api, server):
     api.create({})
-    place = place_of(now(api))
+    place = feed.place_of(now(api))
     of_a_list = api.one("{ tasks { pageInfo { endCursor } } }")["pageInfo"]["endCursor"]
     beyond = [place.at(place.feed + 1).cursor(), place._replace(since=place.feed + 1).cursor()]
     for cursor in ["x", "", "é" * 32, "_" * 32, of_a_list, now(server.new_org()), *beyond]:
@@ -216,7 +228,7 @@ def test_a_cursor_that_is_not_of_this_feed_is_refused(api, server):
 
 
 def test_pruned_deletions_end_old_cursors_but_not_a_quiet_watcher_or_a_new_follower(new_database, monkeypatch):
-    monkeypatch.setattr(hub, "ENTRIES_AT_ONCE", 5)
+    monkeypatch.setattr(hub, "MOST_HELD", 5)
     with Server(new_database()) as server:
         api = server.new_org()
         api.create({"id": "kept"}, {"id": "also"}, {"id": "gone"})
@@ -239,11 +251,11 @@ def test_pruned_deletions_end_old_cursors_but_not_a_quiet_watcher_or_a_new_follo
 
 
 @each_transport
-def test_a_watcher_that_falls_behind_sees_every_task_of_a_cancelled_batch_once(api, transport):
-    size = hub.ENTRIES_AT_ONCE + 300
-    api.create_batch(id="b", open=True, tasks=[{"id": f"t{number}"} for number in range(1000)])
-    more = [{"id": f"t{number}"} for number in range(1000, size)]
-    api.one('mutation($t: [CreateTaskInput!]!) { addBatchTasks(batchId: "b", tasks: $t) { changed } }', t=more)
+def test_a_watcher_that_falls_behind_sees_every_task_of_a_cancelled_batch_once(api, transport, monkeypatch):
+    monkeypatch.setattr(hub, "ENTRIES_AT_ONCE", 70)
+    monkeypatch.setattr(hub, "MOST_HELD", 5)
+    size = 250
+    api.create_batch(id="b", tasks=[{"id": f"t{number}"} for number in range(size)])
     with subscribe(transport, api, WATCH, after=now(api)) as stream:
         api.update(id="t0", status="COMPLETED")
         assert brief(stream.one()) == ("t0", "COMPLETED")
@@ -297,13 +309,13 @@ def test_a_write_on_one_process_reaches_watchers_on_another(processes, transport
     one, other = processes()
     one.create_batch(id="b", tasks=[{"id": "t"}])
     with (
-        subscribe(transport, other, WATCH, after=now(one)) as feed,
+        subscribe(transport, other, WATCH, after=now(one)) as all_changes,
         subscribe(transport, other, 'subscription { task(id: "t") { status } }') as task,
         subscribe(transport, other, 'subscription { batch(id: "b") { status } }') as batch,
     ):
         assert (task.one(), batch.one()) == ({"status": "PENDING"}, {"status": "JOBS_CREATED"})
         one.update(id="t", status="COMPLETED")
-        assert brief(feed.one()) == ("t", "COMPLETED")
+        assert brief(all_changes.one()) == ("t", "COMPLETED")
         assert task.one() == batch.one() == {"status": "COMPLETED"}
 
 
