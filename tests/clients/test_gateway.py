@@ -6,6 +6,7 @@ import shutil
 import pytest
 from guides import PINNED, ROOT, Project, blocks
 from harness import Client, Server, run_command
+from statement_log import statement_log
 
 EXAMPLE = ROOT / "examples" / "federation"
 IN_A_SUPERGRAPH = {"relay_node": False, "user_entity": True}
@@ -154,16 +155,6 @@ def test_an_anonymous_caller_gets_nothing_of_the_gateways_key(gateway, headers):
         assert (reply["data"], reply["errors"][0]["extensions"]["code"]) == (None, "UNAUTHENTICATED")
 
 
-def fewest_statements(subgraph, ask):
-    """Background jobs and key checks read too, now and then, and only ever add to a count."""
-    engine, counts = subgraph.app.database.engine, []
-    for _ in range(7):
-        before = engine.reads
-        ask()
-        counts.append(engine.reads - before)
-    return min(counts)
-
-
 def test_the_statements_do_not_grow_with_the_rows(subgraph, worker, gateway):
     user = gateway.like(key="session-3")
     expected = {"priceCents": 4, "user": {"name": "User Three"}, "batch": {"status": "JOBS_CREATED"}}
@@ -172,8 +163,9 @@ def test_the_statements_do_not_grow_with_the_rows(subgraph, worker, gateway):
         for _ in range(more):
             ids.insert(0, f"many-{len(ids)}")
             worker.create_batch(userId="ü3", tasks=[{"id": ids[0], "credits": 1}])
-        assert user.one(MINE)["tasks"]["nodes"] == [{"id": task_id, **expected} for task_id in ids]
-        counts.append(fewest_statements(subgraph, lambda: user.one(MINE)))
+        with statement_log(subgraph) as statements:
+            assert user.one(MINE)["tasks"]["nodes"] == [{"id": task_id, **expected} for task_id in ids]
+        counts.append(len(statements))
     # One for the page, and one for its batches.
     assert counts == [2, 2]
 
@@ -231,6 +223,7 @@ def test_a_thousand_representations_take_one_statement_and_one_more_is_refused(s
     api = subgraph.new_org()
     ids = api.create(*[{}] * 1000)
     asked = [reference("Task", task_id) for task_id in ids]
-    assert api.one(ENTITIES, r=asked) == [{"id": task_id} for task_id in ids]
-    assert fewest_statements(subgraph, lambda: api.one(ENTITIES, r=asked)) == 1
+    with statement_log(subgraph) as statements:
+        assert api.one(ENTITIES, r=asked) == [{"id": task_id} for task_id in ids]
+    assert len(statements) == 1
     assert api.error(ENTITIES, r=[*asked, asked[0]])["code"] == "LIMIT_EXCEEDED"
