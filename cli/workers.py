@@ -25,6 +25,9 @@ UNRESPONSIVE_SECONDS = 30
 
 class _Supervisor(Multiprocess):
     def keep_subprocess_alive(self) -> None:
+        for process in self.processes:
+            # While the worker's end is open here too, a check on one that has just died waits out its whole time.
+            process.child_conn.close()
         before = {process.pid for process in self.processes}
         super().keep_subprocess_alive()
         if SHARED_FOLDER in os.environ:

@@ -89,7 +89,7 @@ def slow_read(limits: Limits) -> Refusal:
 def cause_of(error: BaseException) -> str:
     """Why the database failed, in one line. PostgreSQL's further lines give details, which can hold a row's values."""
     cause = (error.__cause__ or error) if isinstance(error, Refusal) else error
-    return str(cause).partition("\n")[0] or type(cause).__name__
+    return str(cause).partition("\n")[0] or ("No answer in time." if isinstance(cause, TimeoutError) else repr(cause))
 
 
 def unavailable(cause: BaseException, *, uncertain: bool = False) -> Refusal:

@@ -17,7 +17,7 @@ from .errors import Code, Refusal
 from .limits import Limits
 from .models import Row, Table, blank_row, columns_of, table_of
 from .pool import Pool
-from .urls import postgres_address
+from .urls import bad_url, postgres_address
 
 if TYPE_CHECKING:
     Connection = asyncpg.Connection[asyncpg.Record]
@@ -106,8 +106,16 @@ class _MigrationClient(AsyncpgDBClient):
     """Tortoise's client, connected by URL: its own reading of one fails on `sslmode`."""
 
     async def create_pool(self, **kwargs: Any) -> "asyncpg.Pool[asyncpg.Record]":
+        async def greet(connection: Connection) -> None:
+            # A full pooler accepts a client and then keeps it waiting. Migrations themselves have no time limit.
+            try:
+                await connection.execute("SELECT 1", timeout=CONNECT_SECONDS)
+            except TimeoutError:
+                connection.terminate()
+                raise
+
         arguments = kwargs["arguments"]
-        return await asyncpg.create_pool(**arguments, min_size=1, max_size=1, statement_cache_size=0)
+        return await asyncpg.create_pool(**arguments, min_size=1, max_size=1, statement_cache_size=0, init=greet)
 
 
 # Tortoise looks for this name in an engine's module.
@@ -245,7 +253,13 @@ class PostgresEngine:
         if encoding != "UTF8":
             raise Refusal(Code.UNAVAILABLE, f"The database's encoding is {encoding}. Create one with ENCODING 'UTF8'.")
         # A pooler greets its clients with a process id of its own making.
-        self._is_pooled = pid != connection.get_server_pid() and not self._is_promised_sessions
+        has_pooler = pid != connection.get_server_pid()
+        if has_pooler and self._is_promised_sessions:
+            async with self._private(CONNECT_SECONDS) as other:
+                theirs, ours = [await one.fetchval("SELECT pg_backend_pid()") for one in (other, connection)]
+            if theirs == pid or ours != pid:
+                raise bad_url("It says pool_mode=session, but the pooler shares its sessions. Remove that option.")
+        self._is_pooled = has_pooler and not self._is_promised_sessions
 
     async def announcements(self) -> AsyncIterator[int]:
         if self._is_pooled:

@@ -10,6 +10,7 @@ from ..db.limits import Limits
 
 PREFIX = "TASKTRAIL_"
 CommaList = BeforeValidator(lambda value: value.replace(",", " ").split() if isinstance(value, str) else value)
+Origin = Annotated[str, Field(pattern=r"^(\*|[A-Za-z][A-Za-z0-9+.-]*://[^/?#*\s]+/?)$")]
 LowerCase = BeforeValidator(str.lower)
 
 
@@ -21,7 +22,7 @@ class Settings(BaseSettings, Limits):  # pyright: ignore[reportIncompatibleVaria
     read_connections: PositiveInt = 16
     # The address at which callers reach the server. Without it, links use the request's own scheme and host.
     public_url: str | None = Field(default=None, pattern=r"^https?://[^/?#\s]+[^?#\s]*$")
-    allowed_origins: Annotated[list[str], NoDecode, CommaList] = []
+    allowed_origins: Annotated[list[Origin], NoDecode, CommaList] = []
     callback_allowed_networks: Annotated[list[IPvAnyNetwork], NoDecode, CommaList] = []
     # A folder with the npm packages that GraphiQL needs. Without it the page loads them from a CDN.
     graphiql_assets: DirectoryPath | None = None

@@ -1,0 +1,123 @@
+"""Opening a database: its URL, its file, and what is said when that fails."""
+
+import os
+import secrets
+import sqlite3
+import stat
+from contextlib import closing
+
+import pytest
+from operating import closed_port, command, refusal
+
+PASSWORD, ENCODED = "hunter@2:/?#%é", "hunter%402%3A%2F%3F%23%25%C3%A9"
+
+
+@pytest.fixture(scope="module")
+def owner(cluster):
+    """A role that is no superuser and needs a password, and a database of the same name that it owns."""
+    name = f"owner_{secrets.token_hex(4)}"
+    cluster.sql(f"CREATE ROLE {name} LOGIN PASSWORD '{PASSWORD}'")
+    cluster.sql(f"CREATE DATABASE {name} OWNER {name}")
+    rules = cluster.folder / "data" / "pg_hba.conf"
+    rules.write_text(f"host all {name} 127.0.0.1/32 scram-sha-256\n{rules.read_text()}")
+    cluster.sql("SELECT pg_reload_conf()")
+    return name
+
+
+@pytest.fixture
+def port():
+    with closed_port() as number:
+        yield number
+
+
+@pytest.mark.parametrize(
+    ("scheme", "options"),
+    [
+        ("postgres", ""),
+        ("postgresql", "?sslmode=prefer&channel_binding=require&connect_timeout=10"),
+        ("postgres", "?sslmode=disable&pgbouncer=true&connection_limit=1&supa=base-pooler.x"),
+        ("postgresql", "?application_name=mine&options=-c%20work_mem%3D8MB"),
+    ],
+)
+def test_a_url_works_as_providers_print_it(cluster, owner, scheme, options):
+    place = f"127.0.0.1:{cluster.port}/{owner}"
+    done = command(f"{scheme}://{owner}:{ENCODED}@{place}{options}", "migrate")
+    assert done.stdout == f"{scheme}://{place} is up to date.\n"
+
+
+@pytest.mark.parametrize(
+    ("password", "ending", "cause"),
+    [
+        ("hunter3", "", "password authentication failed"),
+        (ENCODED, "_missing", "does not exist"),
+        (ENCODED, "?sslmode=require", "rejected SSL"),
+        (ENCODED, "?sslmode=verify-full&sslrootcert=system", "rejected SSL"),
+        (ENCODED, "?sslmode=sometimes", "`sslmode` parameter must be one of"),
+        (ENCODED, "?colour=red", 'unrecognized configuration parameter "colour"'),
+    ],
+)
+def test_a_failure_to_connect_gives_its_cause_and_no_password(cluster, owner, password, ending, cause):
+    line = refusal(f"postgresql://{owner}:{password}@127.0.0.1:{cluster.port}/{owner}{ending}", "migrate")
+    assert line.startswith("UNAVAILABLE: Cannot open the database") and cause in line and "hunter" not in line
+
+
+@pytest.mark.parametrize("arguments", [["org", "list"], ["serve", "--port", "0"]])
+def test_an_unreachable_database_is_one_line(port, arguments):
+    line = refusal(f"postgresql://me:hunter2@127.0.0.1:{port}/tasks?password=hunter3", *arguments)
+    assert line.startswith(f"UNAVAILABLE: Cannot open the database postgresql://127.0.0.1:{port}/tasks: ")
+    assert "hunter" not in line
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        *(f"postgresql://me:hunter{mark}hunter" for mark in ("@", "/", "?", "#", "[", "?a=")),
+        "mysql://me:hunter",
+        "me:hunter",
+    ],
+)
+def test_a_malformed_url_is_not_quoted(port, start):
+    line = refusal(f"{start}@127.0.0.1:{port}/tasks", "migrate")
+    assert line.startswith("BAD_INPUT: TASKTRAIL_DATABASE_URL: Expected") and "hunter" not in line
+
+
+def test_a_database_that_cannot_hold_all_text_is_refused(cluster):
+    cluster.sql("CREATE DATABASE latin ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0")
+    assert "encoding is LATIN1" in refusal(cluster.url("latin"), "migrate")
+
+
+@pytest.mark.parametrize("url", ["sqlite://tasks.db", "sqlite:///", "sqlite:///:memory:", "sqlite:///tasks.db?mode=ro"])
+def test_a_sqlite_url_that_names_no_file_is_refused(url, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert refusal(url, "migrate").startswith("BAD_INPUT: TASKTRAIL_DATABASE_URL")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_relative_file_is_made_for_its_owner_alone(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert command("sqlite:///my t@sks.db", "migrate").stdout == "sqlite:///my t@sks.db is up to date.\n"
+    assert stat.S_IMODE((tmp_path / "my t@sks.db").stat().st_mode) == 0o600
+
+
+def test_a_file_that_is_no_database_is_refused_and_kept(tmp_path):
+    notes = tmp_path / "notes.txt"
+    notes.write_text("Buy milk.\n" * 100)
+    assert refusal(f"sqlite:///{notes}", "migrate").endswith("file is not a database")
+    assert notes.read_text() == "Buy milk.\n" * 100
+
+
+def test_a_database_with_another_program_s_task_table_is_refused_and_gains_none_of_ours(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "other.db")) as other:
+        other.execute("CREATE TABLE task (title TEXT)")
+        assert refusal(f"sqlite:///{tmp_path}/other.db", "migrate").startswith("UNAVAILABLE: Cannot open the database")
+        assert ("organization",) not in other.execute("SELECT name FROM sqlite_master").fetchall()
+
+
+def test_a_path_that_cannot_be_written_is_named(tmp_path):
+    assert f"no folder {tmp_path}/missing" in refusal(f"sqlite:///{tmp_path}/missing/tasks.db", "migrate")
+    assert f"{tmp_path} is not a file" in refusal(f"sqlite:///{tmp_path}", "migrate")
+    # Permissions do not bind root, and a name that is too long binds everyone.
+    name, cause = ("a" * 300, "File name too long") if os.geteuid() == 0 else ("tasks.db", "Permission denied")
+    tmp_path.chmod(0o500)
+    assert cause in refusal(f"sqlite:///{tmp_path}/{name}", "migrate")
+    tmp_path.chmod(0o700)

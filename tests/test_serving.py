@@ -1,0 +1,147 @@
+"""`tasktrail serve` as a process: what it prints, its workers, and how it stops."""
+
+import json
+import os
+import re
+import shlex
+import signal
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import httpx
+import pytest
+from harness import Server, ServerProcess, eventually
+from operating import refusal, scrape, transaction
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import connect
+
+
+@pytest.fixture(scope="module")
+def beside(new_database):
+    """A server in this process, on the same database as those under test."""
+    with Server(new_database()) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def demo(beside, tmp_path_factory):
+    log = tmp_path_factory.mktemp("demo") / "log"
+    with ServerProcess(beside.database_url, log, "--demo", max_body_bytes=2000) as running:
+        yield running
+
+
+@pytest.fixture
+def http():
+    """Each request has a connection of its own, which any worker may take."""
+    with httpx.Client(trust_env=False, timeout=60, headers={"Connection": "close"}) as client:
+        yield client
+
+
+def entries(served, message):
+    lines = [json.loads(line) for line in served.log.read_text().splitlines() if line.startswith("{")]
+    return [entry for entry in lines if entry["message"] == message]
+
+
+def is_closed(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) != 0
+
+
+@contextmanager
+def subscription(http, api):
+    """Gives the lines of an open event stream."""
+    body, headers = {"query": "subscription { taskChanges { cursor } }"}, {"Accept": "text/event-stream", **api.headers}
+    with http.stream("POST", f"{api.url}/graphql", json=body, headers=headers) as response:
+        yield response.iter_lines()
+
+
+def output_link(api):
+    batch = api.create_batch(tasks=[{"requestId": "a"}])
+    api.data("mutation($id: ID!) { cancelBatch(id: $id) { changed } }", id=batch)
+    forwarded = {"X-Forwarded-Proto": "https", "X-Forwarded-For": "192.0.2.7", "X-Forwarded-Host": "example.com"}
+    return api.like(headers=forwarded).batch(batch, "outputUrl")["outputUrl"]
+
+
+def test_the_demo_prints_a_link_and_a_command_with_a_working_key(demo, http):
+    printed = demo.log.read_text()
+    (key,) = re.findall(rf"^  {demo.url}/graphql#key=(\w+)$", printed, re.MULTILINE)
+    _, url, *options = shlex.split(re.search(r"^  curl .*", printed, re.MULTILINE)[0])
+    assert options[::2] == ["-H", "-H", "-d"] and options[1].endswith(key)
+    reply = http.post(url, headers=dict(header.split(": ") for header in options[1:4:2]), content=options[5]).json()
+    assert len(reply["data"]["tasks"]["nodes"]) == 3
+
+
+def test_by_default_forwarded_headers_are_ignored_and_requests_are_not_logged(demo, beside):
+    assert output_link(beside.new_org().like(server=demo)).startswith(f"{demo.url}/")
+    assert entries(demo, "Ready") and not entries(demo, "Request")
+
+
+def test_a_socket_message_is_limited_like_a_body(demo):
+    with connect(f"ws://127.0.0.1:{demo.port}/graphql", subprotocols=["graphql-transport-ws"], proxy=None) as client:
+        client.send(" " * 2001)
+        with pytest.raises(ConnectionClosed) as closed:
+            client.recv()
+    assert closed.value.rcvd.code == 1009
+
+
+def test_a_port_in_use_is_one_line(beside):
+    line = refusal(beside.database_url, "serve", "--demo", "--port", beside.port)
+    assert line.startswith(f"UNAVAILABLE: Cannot listen on 127.0.0.1 port {beside.port}: Address already in use.")
+
+
+@pytest.mark.parametrize(("workers", "stop"), [(1, signal.SIGINT), (1, signal.SIGTERM), (2, signal.SIGTERM)])
+def test_stopping_ends_streams_at_once_and_finishes_writes(beside, http, tmp_path, workers, stop):
+    own = beside.new_org()
+    settings = {"metrics": True, "shutdown_seconds": 600}
+    with ServerProcess(beside.database_url, tmp_path / "log", f"--workers={workers}", **settings) as served:
+        eventually(lambda: len(entries(served, "Ready")) == workers, 60)
+        api = own.like(server=served)
+        with ThreadPoolExecutor(4) as pool, subscription(http, api) as lines:
+            with transaction(beside, "UPDATE organization SET stamp = stamp"):
+                writes = [pool.submit(api.create, {"id": name}) for name in "abcd"]
+                # The writes, the stream and the scrape.
+                eventually(lambda: scrape(http, served.url)["open_requests"] == 6)
+                served.process.send_signal(stop)
+                assert "This server is stopping" in "".join(lines)
+                eventually(lambda: is_closed(served.port))
+                assert not any(write.done() for write in writes)
+            assert [write.result() for write in writes] == [["a"], ["b"], ["c"], ["d"]]
+        assert served.process.wait(60) == 0
+    assert sorted(own.ids()) == ["a", "b", "c", "d"]
+    address, *log = served.log.read_text().splitlines()
+    assert address == f"Serving {served.url}/graphql"
+    assert sorted(json.loads(line)["message"] for line in log) == sorted(["Ready", "Stopping", "Stopped"] * workers)
+
+
+def test_workers_share_their_metrics_are_replaced_and_end_with_their_supervisor(beside, http, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    settings = {"metrics": True, "access_log": True, "trusted_proxies": "127.0.0.0/8"}
+    with ServerProcess(beside.database_url, tmp_path / "log", "--workers=2", **settings) as served:
+        eventually(lambda: len(entries(served, "Ready")) == 2, 60)
+        api = beside.new_org().like(server=served, headers={"Connection": "close"})
+        pids = [entry["pid"] for entry in entries(served, "Ready")]
+        for paused in pids:
+            # So the other one answers.
+            os.kill(paused, signal.SIGSTOP)
+            try:
+                api.error('mutation { cancelTask(id: "missing") { changed } }')
+            finally:
+                os.kill(paused, signal.SIGCONT)
+        eventually(lambda: {entry["pid"] for entry in entries(served, "Request") if "codes" in entry} == set(pids))
+        with subscription(http, api):
+            eventually(lambda: scrape(http, served.url)["watchers"] == 1)
+        totals = scrape(http, served.url)
+        assert totals["errors_total NOT_FOUND"] == totals["request_seconds_count cancelTask"] == totals["workers"] == 2
+
+        assert output_link(api).startswith(f"https://127.0.0.1:{served.port}/")
+        eventually(lambda: any(entry["client"] == "192.0.2.7" for entry in entries(served, "Request")))
+
+        os.kill(pids[0], signal.SIGKILL)
+        eventually(lambda: len(entries(served, "Ready")) == 3, 60)
+        totals = scrape(http, served.url)
+        assert totals["errors_total NOT_FOUND"] == totals["workers"] == 2
+
+        served.process.kill()
+        eventually(lambda: len(entries(served, "Stopped")) == 2)
+        assert is_closed(served.port)
