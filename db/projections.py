@@ -1,6 +1,7 @@
 """Which columns a read fetches, and how much they may add to a response."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping
+from contextlib import contextmanager
 from functools import lru_cache
 
 from .errors import over_limit
@@ -46,14 +47,21 @@ class Allowance:
         """A size of value that every row asked for can have in every column, and still fit."""
         return self._row_share // len(projection.weights)
 
-    def check(self, rows: Iterable[Row]) -> int:
+    def spend(self, rows: Iterable[Row]) -> int:
         weight = sum(row.get("weight", 0) for row in rows)
         if weight > self._left:
             raise too_large(self._limits)
+        self._left -= weight
         return weight
 
-    def spend(self, rows: Iterable[Row]) -> None:
-        self._left -= self.check(rows)
+    @contextmanager
+    def reserved(self, rows: Iterable[Row]) -> Generator[None]:
+        """Hold room for rows while they are fetched, so that fields which run side by side do not all count on it."""
+        weight = self.spend(rows)
+        try:
+            yield
+        finally:
+            self._left += weight
 
 
 def too_large(limits: Limits) -> Exception:

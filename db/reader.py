@@ -11,7 +11,6 @@ from .database import Database
 from .models import ORDER_BITS, ORDER_MASK, Row, Table
 from .projections import Allowance, Projection, projection_of
 from .routes import INDEXED, NEARLY_UNIQUE, route_of
-from .shared import by_ids
 from .statements import Shape, slots
 from .view import View
 
@@ -53,29 +52,30 @@ class Reader:
         self.view = view
         self.allowance = allowance
 
-    async def fetch(self, shape: Shape, values: Sequence[Any]) -> Sequence[Row]:
-        """Run a statement whose lookups already hold the view."""
+    async def fetch(self, shape: Shape, values: Sequence[Any], fewest: int = 0) -> Sequence[Row]:
+        """Run a statement whose lookups already hold the view. A result of under `fewest` rows may lack values."""
         sql, fetch = self.database.statements.rows(shape), self.database.engine.fetch
         if not shape.projection.weights:
             return await fetch(sql, values)
         assert self.allowance is not None, "Only a reader with an allowance can weigh rows."
         share = self.allowance.value_share(shape.projection)
-        while True:
-            rows = await fetch(sql, [*values, share])
-            heaviest = max([row["weight"] for row in rows], default=0)
-            if heaviest <= share:
-                return rows
+        rows = await fetch(sql, [*values, share])
+        while len(rows) >= fewest and (heaviest := max([row["weight"] for row in rows], default=0)) > share:
             # Some values may have been left out. Their sizes are known now, so fetch them only if they fit.
-            self.allowance.check(rows)
             share = heaviest
+            with self.allowance.reserved(rows):
+                rows = await fetch(sql, [*values, share])
+        return rows
 
     async def by_ids(self, projection: Projection, ids: Collection[str]) -> dict[str, Row]:
         """The rows that the caller sees. For a narrowed view the projection must have the view's columns."""
         view = self.view
         if projection.weights:
-            found = {row["id"]: row for row in await self.fetch(by_ids(projection), (view.org, list(ids)))}
-        else:
-            found = await self.database.shared.read(view.org, projection, ids)
+            # Rows outside the view must not be weighed: a refusal would tell of them.
+            conditions = [*view.conditions(projection.model), where("id", "any", list(ids))]
+            rows = await self.fetch(Shape(projection, shape_of(conditions), NEARLY_UNIQUE["id"]), values_of(conditions))
+            return {row["id"]: row for row in rows}
+        found = await self.database.shared.read(view.org, projection, ids)
         if view.is_narrowed:
             return {key: found[key] for key in ids if key in found and view.admits(projection.model, found[key])}
         return found
@@ -102,7 +102,7 @@ class Reader:
             end = conditions[lookups.index(far)].values[0] if far in lookups else -1 if order.descending else _NO_NUMBER
             entries = reach * max(limit + offset, FEWEST_ROWS_WANTED)
             peek = Shape(projection, lookups, indexed, "peek", order)
-            rows = await self.fetch(peek, [*values, entries, end, limit, offset])
+            rows = await self.fetch(peek, [*values, entries, end, limit, offset], limit)
             if len(rows) == limit:
                 return rows
             few = await self._few(model, conditions, probes, most)

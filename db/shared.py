@@ -14,10 +14,6 @@ _LOOKUPS = (Lookup("org", "eq"), Lookup("id", "any"))
 _INDEXED = frozenset({"org", "id"})
 
 
-def by_ids(projection: Projection) -> Shape:
-    return Shape(projection, _LOOKUPS, _INDEXED)
-
-
 class _Read:
     __slots__ = ("ids", "waiters")
 
@@ -54,7 +50,8 @@ class SharedReads:
         if self._gathering.get((org, projection)) is read:
             del self._gathering[org, projection]
         try:
-            rows = await self._source.fetch(self._statements.rows(by_ids(projection)), (org, list(read.ids)))
+            sql = self._statements.rows(Shape(projection, _LOOKUPS, _INDEXED))
+            rows = await self._source.fetch(sql, (org, list(read.ids)))
         except Exception as error:
             for waiter in read.waiters:
                 if not waiter.done():

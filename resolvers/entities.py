@@ -34,9 +34,9 @@ def _reference(call: Call, representation: object, field: str) -> tuple[str, str
     if not isinstance(type_name, str) or type_name not in call.selected.beneath:
         reason = f"A representation is an object whose __typename is one of {', '.join(call.selected.beneath)}."
         raise Refusal(Code.BAD_INPUT, reason, field)
-    # An ID may arrive as an integer.
-    entity_id = str(entity_id) if type(entity_id) is int else entity_id
-    return type_name, checked_name(entity_id, f"{field}.id", call.context.database.limits)
+    if type(entity_id) not in (str, int):
+        raise Refusal(Code.BAD_INPUT, "A representation has an id, which is a string or an integer.", f"{field}.id")
+    return type_name, checked_name(str(entity_id), f"{field}.id", call.context.database.limits)
 
 
 async def _entities(

@@ -91,12 +91,13 @@ async def connections(
 
     result: list[dict[str, Any]] = [{} for _ in parents]
     if "nodes" in names or "edges" in names or "pageInfo" in names:
-        fetched = await fetch(_projection(context, need), *paging.range())
         behind = None
         if (check := paging.other_side(names)) is not None:
             behind = await fetch(
                 selected.need(_type_name(model), (), (column or "number",)).projections[False, False], *check
             )
+        # Nothing may be awaited between this and `with_related`, which charges the rows to the allowance.
+        fetched = await fetch(_projection(context, need), *paging.range(names))
         pages = [paging.cut(fetched[parent], behind is not None and bool(behind[parent])) for parent in parents]
         rows = pages[0][0] if len(pages) == 1 else [row for page, _, _ in pages for row in page]
         rows, start = await with_related(context, need, rows), 0

@@ -11,6 +11,8 @@ from ..db.models import Row, Table
 from ..db.reader import Reader
 
 DEFAULT_PAGE = 12
+_HAS_NEXT = "pageInfo.hasNextPage"
+_HAS_PREVIOUS = "pageInfo.hasPreviousPage"
 # Conditions, order, limit and offset.
 Range = tuple[list[Condition], Order, int, int]
 
@@ -61,21 +63,23 @@ class Paging:
             return where(order.column, "short_of", time, number + inclusive)
         return where(order.column, "past", time, number - inclusive)
 
-    def range(self) -> Range:
-        """The page, and one row more to tell whether the list goes on."""
+    def range(self, selected: frozenset[str]) -> Range:
+        """The page, and one row more if the operation asks whether the list goes on."""
         conditions = self.conditions
         if self._after:
             conditions = [*conditions, self._beyond(self._after, self.order)]
         if self._before:
             conditions = [*conditions, self._beyond(self._before, self.order.reversed())]
-        return conditions, self.order.reversed() if self._is_backward else self.order, self._size + 1, self._offset
+        if self._is_backward:
+            return conditions, self.order.reversed(), self._size + (_HAS_PREVIOUS in selected), 0
+        return conditions, self.order, self._size + (_HAS_NEXT in selected), self._offset
 
     def other_side(self, selected: frozenset[str]) -> Range | None:
         """What finds a row behind the place from which the page is read, if the operation asks about that."""
         if self._is_backward:
-            place, order, asked = self._before, self.order, "pageInfo.hasNextPage"
+            place, order, asked = self._before, self.order, _HAS_NEXT
         else:
-            place, order, asked = self._after, self.order.reversed(), "pageInfo.hasPreviousPage"
+            place, order, asked = self._after, self.order.reversed(), _HAS_PREVIOUS
         if asked not in selected:
             return None
         if place:

@@ -8,7 +8,7 @@ from strawberry.tools import create_type
 from strawberry.types.base import StrawberryObjectDefinition
 from strawberry.types.field import StrawberryField
 
-from ..schema.scalars import SCALARS
+from ..schema.scalars import OVERRIDES, SCALARS
 from . import access, entities, mutations, queries, stats, watching
 
 _QUERIES: list[Any] = [
@@ -41,6 +41,14 @@ _MUTATIONS: list[Any] = [
 ]
 _SUBSCRIPTIONS: list[Any] = [watching.watch_changes, watching.watch_task, watching.watch_batch]
 
+# Introspection lists these, and Strawberry leaves them undescribed.
+_FEDERATION_TYPES = {
+    "_FieldSet": "For federation's directives: a selection of fields, such as an entity's key.",
+    "link__Import": "For @link: a name that the schema takes from a specification.",
+    "link__Purpose": "For @link: why a specification must be understood.",
+}
+_LINK_PURPOSES = {"SECURITY": "To resolve fields securely.", "EXECUTION": "To resolve fields correctly."}
+
 
 class TaskSchema(Schema):
     """A Federation 2 subgraph. Its options fit it to a supergraph in which other subgraphs own `node` or `User`."""
@@ -54,9 +62,15 @@ class TaskSchema(Schema):
             mutation=create_type("Mutation", _MUTATIONS, description="Writes. Each is durable once it is answered."),
             subscription=create_type("Subscription", _SUBSCRIPTIONS, description="Live changes."),
             config=StrawberryConfig(scalar_map=SCALARS),
+            scalar_overrides=OVERRIDES,
             # The oldest version that has all that is used, so that the most gateways accept it.
             federation_version="2.0",
         )
+        types: Any = self._schema.type_map
+        for name, description in _FEDERATION_TYPES.items():
+            types[name].description = description
+        for name, description in _LINK_PURPOSES.items():
+            types["link__Purpose"].values[name].description = description
 
     def get_fields(self, type_definition: StrawberryObjectDefinition) -> list[StrawberryField]:
         name = type_definition.name

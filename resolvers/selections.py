@@ -62,6 +62,11 @@ class Selected:
         return frozenset([field.name for field in fields] + inner)
 
     @cached_property
+    def most_aliases(self) -> int:
+        """How many times the most repeated of the fields beneath this one is selected."""
+        return max(Counter(field.name for fields in self.beneath.values() for field in fields).values(), default=1)
+
+    @cached_property
     def outline_bytes(self) -> int:
         """The size of the field in a response, with one item in each list and no values of unfixed size."""
         inner = (sum(field.outline_bytes for field in fields) for fields in self.beneath.values())
@@ -86,7 +91,7 @@ def weights_of(model: Table, fields: Iterable[Selected]) -> Counter[str]:
     for field in fields:
         if not isinstance(field.source, Members):
             # A stored history of any length is completed item by item, and its field names with it.
-            times = 1 + field.outline_bytes // 64 if field.beneath else 1
+            times = field.most_aliases + field.outline_bytes // 64 if field.beneath else 1
             weights.update({name: times for name in _columns(field) if columns_of(model)[name].most_bytes(_ANY_LIMITS)})
     return weights
 

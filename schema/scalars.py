@@ -1,10 +1,11 @@
 """The custom scalars. Their output is made by the columns, so it passes through here as it is."""
 
 from datetime import datetime
-from typing import Any, NewType
+from typing import Any, NewType, cast
 
 import strawberry
-from graphql import GraphQLError, ValueNode, value_from_ast_untyped
+from graphql import GraphQLError, ListValueNode, ObjectValueNode, ValueNode, VariableNode, value_from_ast_untyped
+from strawberry.federation.schema import FederationAny
 
 from ..db.errors import Refusal
 from ..db.times import parse_time
@@ -28,6 +29,42 @@ def _parse_time_literal(node: ValueNode, _variables: object = None) -> datetime:
     return _parse_time(value_from_ast_untyped(node), node)
 
 
+def _variable_as_json(value: object, node: ValueNode) -> object:
+    if isinstance(value, list):
+        return [_variable_as_json(item, node) for item in cast(list[object], value)]
+    if isinstance(value, datetime):
+        return value.isoformat()
+    if hasattr(value, "__strawberry_definition__") and not isinstance(value, str):
+        raise GraphQLError("A variable of an input object type cannot be part of a JSON value.", node)
+    return value
+
+
+def _parse_json_literal(node: ValueNode, variables: dict[str, Any] | None = None) -> object:
+    """A variable that was not given is left out of an object, and is null in a list."""
+    given = variables or {}
+    if isinstance(node, ObjectValueNode):
+        return {
+            field.name.value: _parse_json_literal(field.value, given)
+            for field in node.fields
+            if not isinstance(field.value, VariableNode) or field.value.name.value in given
+        }
+    if isinstance(node, ListValueNode):
+        return [_parse_json_literal(item, given) for item in node.values]
+    if isinstance(node, VariableNode):
+        return _variable_as_json(given.get(node.name.value), node)
+    return value_from_ast_untyped(node)
+
+
+def _json_scalar(name: str, description: str) -> Any:
+    return strawberry.scalar(
+        name=name,
+        description=description,
+        serialize=_as_given,
+        parse_value=_as_given,
+        parse_literal=_parse_json_literal,
+    )
+
+
 SCALARS: dict[object, Any] = {
     DateTime: strawberry.scalar(
         name="DateTime",
@@ -38,10 +75,9 @@ SCALARS: dict[object, Any] = {
         parse_value=_parse_time,
         parse_literal=_parse_time_literal,
     ),
-    JSON: strawberry.scalar(
-        name="JSON",
-        description="Any JSON value, returned as it was given.",
-        serialize=_as_given,
-        parse_value=_as_given,
-    ),
+    JSON: _json_scalar("JSON", "Any JSON value, returned as it was given."),
+}
+# Federation puts its own definition over one in the scalar map.
+OVERRIDES: dict[object, Any] = {
+    FederationAny: _json_scalar("_Any", "A gateway's reference to an entity: its __typename and its id.")
 }

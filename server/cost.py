@@ -6,15 +6,17 @@
 from collections import defaultdict
 from collections.abc import Callable
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from graphql import get_nullable_type, is_list_type
 
+from ..db.columns import NAME
 from ..db.limits import Limits
 from ..db.models import Row
 from ..db.projections import heaviest_row, too_large
 from ..resolvers.paging import page_size
 from ..resolvers.selections import FIELD_BYTES, MODELS, Selected, weights_of
+from ..schema.enums import TaskGroupKey, TaskStatus
 from ..schema.fields import Members, Relation
 
 Sizer = Callable[[Row, Limits], int]
@@ -23,7 +25,24 @@ Sizer = Callable[[Row, Limits], int]
 _SIZED_LISTS = frozenset({"nodes", "edges", "changes", "createTasks", "updateTasks", "_entities", "taskStats"})
 # About how long introspection's lists are, and how large the few long values that are no columns.
 _USUAL_LENGTHS = {"types": 70, "fields": 10, "inputFields": 10, "args": 3, "enumValues": 3, "directives": 10}
-_LONG_VALUES = {"sdl": 50_000, "deletedIds": 100_000, "organizations": 2_000, "description": 100}
+_LONG_VALUES = {
+    "sdl": 50_000,
+    "deletedIds": 1_000_000,
+    "organizations": 2_000,
+    "taskId": 1_000,
+    "message": 1_000,
+    "outputUrl": 400,
+    "description": 100,
+    **dict.fromkeys(("cursor", "createdAt", "updatedAt", "startedAt", "finishedAt", "deadline", "start"), 24),
+}
+# The names in these types are not weighed as they are read, so each further alias of one counts at its longest.
+_UNWEIGHED = frozenset({"TaskGroup", "User"})
+
+
+def _groups(given: Row, limits: Limits) -> int:
+    if given.get("interval") or any(key != TaskGroupKey.STATUS for key in given["group_by"]):
+        return limits.max_groups
+    return len(TaskStatus) if given["group_by"] else 1
 
 
 def _sizer(field: Selected) -> Sizer | None:
@@ -31,7 +50,7 @@ def _sizer(field: Selected) -> Sizer | None:
     if "first" in arguments:
         return page_size
     if field.name == "taskStats":
-        return lambda given, limits: limits.max_groups if given["group_by"] or given.get("interval") else 1
+        return _groups
     name = next((name for name in ("inputs", "representations") if name in arguments), None)
     return None if name is None else lambda given, _limits: len(given[name])
 
@@ -70,6 +89,9 @@ class Cost:
         for type_name, fields in field.beneath.items():
             if model := MODELS.get(type_name):
                 term[2] += heaviest_row(model, weights_of(model, fields), self._limits)
+            elif type_name in _UNWEIGHED:
+                names = [one.name for one in fields if str(cast(Any, one.definition).type) in ("ID!", "String")]
+                term[1] += (len(names) - len(set(names))) * NAME.most_bytes(self._limits)
             for inner in fields:
                 self._add(inner, chain, sized_by, times)
 

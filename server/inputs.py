@@ -8,9 +8,9 @@ only how to succeed: where one raises, graphql-core coerces the same input and s
 # pyright: reportUnknownVariableType=false, reportUnknownMemberType=false
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Any, cast
 
+from cachetools import LRUCache, cached
 from graphql import (
     FieldNode,
     GraphQLError,
@@ -28,6 +28,7 @@ from graphql import (
     get_argument_values,
     get_nullable_type,
     get_variable_values,
+    is_leaf_type,
     type_from_ast,
 )
 from graphql.execution.values import VariableValues
@@ -36,6 +37,7 @@ from graphql.utilities.validate_input_value import validate_input_value
 
 from ..db.limits import Limits
 from .errors import BadRequest, field_path
+from .places import with_fields
 
 Values = dict[str, Any]
 Coercer = Callable[[Any], Any]
@@ -57,9 +59,14 @@ def _complete(values: Values, required: list[str]) -> Values:
     return values
 
 
-@cache
-def _object_coercer(type_: GraphQLInputObjectType, longest_list: int) -> Coercer:
-    fields = {name: (field.out_name, _coercer(field.type, longest_list)) for name, field in type_.fields.items()}
+def _by_type(type_: GraphQLInputObjectType, _limits: Limits) -> object:
+    """A schema serves under one set of limits, so its type is enough of a key."""
+    return type_
+
+
+@cached(LRUCache[object, Coercer](256), key=_by_type)
+def _object_coercer(type_: GraphQLInputObjectType, limits: Limits) -> Coercer:
+    fields = {name: (field.out_name, _coercer(field.type, limits)) for name, field in type_.fields.items()}
     defaults, required, make = _defaults(type_.fields), _required(type_.fields), type_.out_type
 
     def coerce(given: Values) -> Any:
@@ -72,24 +79,40 @@ def _object_coercer(type_: GraphQLInputObjectType, longest_list: int) -> Coercer
     return coerce
 
 
-class _LongList(Exception):
-    pass
+def _list_setting(list_type: Any, limits: Limits) -> str:
+    """The limit past which a list is not even read. Its field may then apply a tighter one."""
+    is_tasks = isinstance(get_nullable_type(list_type.of_type), GraphQLInputObjectType)
+    return "max_call_tasks" if is_tasks or limits.max_call_tasks > limits.max_list_values else "max_list_values"
 
 
-def _coercer(type_: Any, longest_list: int) -> Coercer:
+def _check_lengths(value: Any, type_: Any, path: list[str | int], limits: Limits) -> None:
+    """graphql-core would take seconds over the millions of items that fit a request."""
+    type_ = get_nullable_type(type_)
+    if isinstance(type_, GraphQLList):
+        item_type = cast(Any, type_).of_type
+        items = cast(list[Any], value) if type(value) is list else [value]
+        limits.check(_list_setting(type_, limits), len(items), "There are {} values", field_path(path))
+        if not is_leaf_type(get_nullable_type(item_type)):
+            for place, item in enumerate(items):
+                _check_lengths(item, item_type, [*path, place], limits)
+    elif isinstance(type_, GraphQLInputObjectType) and type(value) is dict:
+        for name, field in type_.fields.items():
+            if name in value:
+                _check_lengths(value[name], field.type, [*path, name], limits)
+
+
+def _coercer(type_: Any, limits: Limits) -> Coercer:
     """For a value that is not null."""
     type_ = get_nullable_type(type_)
     if isinstance(type_, GraphQLInputObjectType):
-        return _object_coercer(type_, longest_list)
+        return _object_coercer(type_, limits)
     if not isinstance(type_, GraphQLList):
         return type_.coerce_input_value
-    coerce_item = _coercer(cast(Any, type_).of_type, longest_list)
+    coerce_item, longest = _coercer(cast(Any, type_).of_type, limits), getattr(limits, _list_setting(type_, limits))
 
     def coerce(given: Any) -> list[Any]:
         items = cast(list[Any], given) if type(given) is list else [given]
-        if len(items) > longest_list:
-            raise _LongList(len(items))
-        if None in items:
+        if len(items) > longest or None in items:
             raise ValueError
         return [coerce_item(item) for item in items]
 
@@ -104,10 +127,7 @@ class Variables:
         self._definitions = definitions
         self._limits = limits
         self._types: dict[str, Any] = {one.variable.name.value: type_from_ast(schema, one.type) for one in definitions}
-        self._list_limit = max(("max_list_values", "max_call_tasks"), key=lambda name: getattr(limits, name))
-        self._coercers = [
-            (name, _coercer(type_, getattr(limits, self._list_limit))) for name, type_ in self._types.items()
-        ]
+        self._coercers = [(name, _coercer(type_, limits)) for name, type_ in self._types.items()]
         self._required = [name for name, type_ in self._types.items() if isinstance(type_, GraphQLNonNull)]
         self._defaults = {
             name: coerce_input_literal(one.default_value, type_)
@@ -116,20 +136,19 @@ class Variables:
         }
 
     def quickly(self, given: Values) -> Values:
-        values, name = self._defaults.copy(), None
+        values = self._defaults.copy()
         try:
             for name, coerce in self._coercers:
                 if name in given:
                     value = given[name]
                     values[name] = None if value is None else coerce(value)
             return _complete(values, self._required)
-        except _LongList as long:
-            self._limits.check(self._list_limit, long.args[0], "A list has {} values", name)
-            raise
         except Exception:
             return self.fully(given)
 
     def fully(self, given: Values) -> Values:
+        for name, type_ in self._types.items():
+            _check_lengths(given.get(name), type_, [name], self._limits)
         values = get_variable_values(self._schema, self._definitions, given, max_errors=20)
         if not isinstance(values, list):
             return values.coerced
@@ -220,4 +239,4 @@ class Arguments:
         try:
             return get_argument_values(self._field, self._node, VariableValues({}, variables))
         except GraphQLError as error:
-            raise BadRequest([error]) from None
+            raise BadRequest(with_fields([error], self._node)) from None

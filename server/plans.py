@@ -8,16 +8,12 @@ from typing import Any, cast
 
 from cachetools import LRUCache
 from graphql import (
-    ArgumentNode,
     DirectiveNode,
     DocumentNode,
     FragmentDefinitionNode,
     GraphQLError,
     GraphQLObjectType,
     GraphQLSchema,
-    ListValueNode,
-    Node,
-    ObjectFieldNode,
     OperationDefinitionNode,
     VariableNode,
     Visitor,
@@ -37,8 +33,9 @@ from ..resolvers.selections import Selected
 from .binding import resolver_of
 from .completers import Completer, compile_completer
 from .cost import Cost
-from .errors import BadRequest, field_path
+from .errors import BadRequest
 from .inputs import Arguments, Values, Variables
+from .places import with_fields
 
 # The caches are bounded in characters of query text. A parsed one takes about a hundred bytes.
 CACHED_TEXT = 256 * KIB
@@ -60,25 +57,6 @@ class _Switches(Visitor):
         self.names.update(value.name.value for value in values if isinstance(value, VariableNode))
 
 
-class _Places(Visitor):
-    """Gives errors about literals the path of the input at fault."""
-
-    def __init__(self, errors: list[GraphQLError]) -> None:
-        super().__init__()
-        self._errors = {id(error.nodes[0]): error for error in errors if error.nodes}
-
-    def enter(self, node: Node, _key: object, parent: Any, path: list[Any], ancestors: list[Any]) -> None:
-        if error := self._errors.get(id(node)):
-            parts: list[str | int] = []
-            for depth, outer in enumerate([*ancestors, parent, node]):
-                if isinstance(outer, ArgumentNode | ObjectFieldNode):
-                    parts.append(outer.name.value)
-                elif isinstance(outer, ListValueNode) and outer is not node:
-                    parts.append(path[depth + 1])
-            if parts:
-                error.extensions = {"field": field_path(parts)}
-
-
 class Operation:
     """One valid operation of a document."""
 
@@ -87,10 +65,10 @@ class Operation:
         try:
             self.document: DocumentNode = parse(text)
         except GraphQLError as error:
-            raise BadRequest([error]) from None
+            # The parser has a depth limit of its own, and only the words tell it from a syntax error.
+            raise _nested_too_deeply() if "nested too deeply" in error.message else BadRequest([error]) from None
         if errors := validate(schema, self.document):
-            visit(self.document, _Places(errors))
-            raise BadRequest(errors)
+            raise BadRequest(with_fields(errors, self.document))
         node = get_operation_ast(self.document, name)
         if node is None:
             reason = f"The query has no operation named {name!r}." if name else "Name one of the query's operations."

@@ -1,0 +1,250 @@
+"""Awkward records, random filters over them, and what the API should answer, worked out on plain lists."""
+
+import operator
+from datetime import UTC, datetime, timedelta, timezone
+from random import Random
+
+ORDERS = ["CREATED_AT_DESC", "CREATED_AT_ASC", "UPDATED_AT_DESC", "UPDATED_AT_ASC"]
+TERMINAL = ["COMPLETED", "FAILED", "TIMED_OUT", "CANCELLED"]
+STATUSES = ["PENDING", "PROCESSING", "PAUSED", "UNKNOWN", *TERMINAL]
+BATCH_STATUSES = ["PENDING", "JOBS_CREATED", "PROCESSING", "COMPLETED", "FAILED", "CANCELLED"]
+MICROSECOND = timedelta(microseconds=1)
+MIDNIGHT = datetime(2026, 3, 1, tzinfo=UTC)
+TIMES = [
+    MIDNIGHT + timedelta(hours=hours) + nudge * MICROSECOND
+    for hours in (-48, -24, -1, 0, 0.5, 1, 2, 23, 24, 25, 72)
+    for nudge in (-1, 0, 1)
+]
+WORDS = [
+    *(
+        "render",
+        "Render",
+        "RENDERING",
+        "video",
+        "Übung",
+        "ÜBUNG",
+        "Straße",
+        "STRASSE",
+        "ΟΔΟΣ",
+        "οδος",
+        "猫咪",
+        "小猫咪们",
+    ),
+    *(
+        "İstanbul",
+        "10%",
+        "100",
+        "x_y",
+        "xzy",
+        "x\\y",
+        '"quoted"',
+        "it's",
+        "$1",
+        "?1",
+        "...",
+        "--",
+        "%%%",
+        "a*b",
+        "😀😀😀",
+    ),
+    *("NEAR(a b)", "OR", "line\nbreak", "\uffff\uffffz", "{x}", "A"),
+]
+# The first values are common and the last ones rare, so that each way of finding rows is sometimes the best.
+NAMES = {
+    "stage": ["queued", "Queued", "up'loading", ""],
+    "type": ["image", "video", "vidéo", "None", ""],
+    "source": ["api", "slack", "a,b", '{"x"}'],
+    "errorCode": ["E1", "e1", "NULL"],
+    "applicationId": ["app", "app ", "%"],
+    "userId": ["u1", "u2", "U1", "ü\\"],
+    "agentId": ["g1", "g2", "g_"],
+    "scheduleId": ["s1", "s2", "1"],
+    "traceId": [f"trace{n}" for n in range(30)],
+    "externalId": [f"{n}" for n in range(30)],
+    "key": [
+        "shared/",
+        "shared/team/",
+        "shared/team/a/",
+        "shared/teams/",
+        "shared/team-/",
+        "personal/ü/",
+        "shared/team0/",
+    ],
+}
+TAGS = ["red", "Red", "re", "a,b", 'q"', "\n", "%", "rare"]
+TASK_FIELDS = (
+    "id status text tags credits isHeartbeat requestId createdAt updatedAt startedAt finishedAt"
+    f" callback {{ url }} {' '.join(NAMES)}"
+)
+BATCH_FIELDS = "id name status externalId userId createdAt updatedAt"
+
+
+def skewed(random, values):
+    return random.choices(values, [1 / (place + 1) ** 1.5 for place in range(len(values))])[0]
+
+
+def _task(random, number, parents):
+    task = {name: skewed(random, values) for name, values in NAMES.items() if random.random() < 0.75}
+    task |= {"id": random.choice(["t", "Job-É", "猫%"]) + str(number), "status": skewed(random, STATUSES[::-1])}
+    task |= {"createdAt": random.choice(TIMES).isoformat(), "tags": [skewed(random, TAGS) for _ in range(number % 4)]}
+    if random.random() < 0.9:
+        words = [skewed(random, WORDS), *random.sample(WORDS, random.randrange(3))]
+        task["text"] = "filler " * random.choice([0] * 9 + [700]) + " ".join(words)
+    if random.random() < 0.6:
+        task["credits"] = random.choice([0, 0.1, 0.2, 0.000001, 0.999999, 123456.654321])
+    if task["status"] in TERMINAL and random.random() < 0.7:
+        task["startedAt"], task["finishedAt"] = (time.isoformat() for time in sorted(random.choices(TIMES, k=2)))
+    if task["status"] not in TERMINAL and random.random() < 0.3:
+        task["callbackUrl"] = "http://127.0.0.1:9/never-sent"
+    if parents and random.random() < 0.5:
+        task["parentId"] = skewed(random, parents)
+    return task
+
+
+def _read_back(api, type_name, fields, given):
+    """Records in their order of insertion, with the times and statuses that the server gave them."""
+    query = f"query($of: [_Any!]!) {{ _entities(representations: $of) {{ ... on {type_name} {{ {fields} }} }} }}"
+    stored = api.one(query, of=[{"__typename": type_name, "id": record["id"]} for record in given])
+    return [
+        {"batchId": None, "parentId": None, "place": place, **own, **record}
+        | {name: value and datetime.fromisoformat(value) for name, value in record.items() if name.endswith("At")}
+        for place, (own, record) in enumerate(zip(given, stored, strict=True))
+        if record
+    ]
+
+
+def fill(api, seed, rounds):
+    """Create, change and delete records; give the tasks and batches that are left."""
+    random, tasks, batches, parents = Random(seed), [], [], []
+    for number in range(rounds):
+        loose = [_task(random, len(tasks) + n, parents) | {"isHeartbeat": random.random() < 0.15} for n in range(12)]
+        api.create(*loose)
+        tasks += loose
+        parents += [loose[0]["id"]] * (len(parents) < 6)
+        batch = {"id": f"B{number}", "name": random.choice(WORDS), "externalId": skewed(random, NAMES["externalId"])}
+        batch |= {"userId": random.choice([None, *NAMES["userId"][:2]]), "open": number % 5 == 4}
+        members = [_task(random, len(tasks) + n, parents) | {"requestId": f"r{n}"} for n in range(30 // (number + 1))]
+        for member in members:
+            member |= {"userId": batch["userId"]} if batch["userId"] else {}
+            member |= {"status": "PENDING", "finishedAt": None} if number % 7 == 6 else {}
+        api.create_batch(**batch, tasks=members)
+        batches.append(batch)
+        tasks += [member | {"batchId": batch["id"]} for member in members]
+    live = [task for task in tasks if task["status"] not in TERMINAL and "callbackUrl" not in task]
+    for _ in range(3):
+        updates = [
+            {"id": task["id"], "status": random.choice(STATUSES), "tags": [skewed(random, TAGS)], "credits": 2.5}
+            for task in random.sample(live, len(live) // 5)
+        ]
+        api.data("mutation($all: [UpdateTaskInput!]!) { updateTasks(inputs: $all) { changed } }", all=updates)
+    gone = [task["id"] for task in tasks[1::17] if "batchId" not in task]
+    api.data("mutation($ids: [ID!]!) { deleteTasks(ids: $ids) { deletedIds } }", ids=gone)
+    return _read_back(api, "Task", TASK_FIELDS, tasks), _read_back(api, "Batch", BATCH_FIELDS, batches)
+
+
+ANY_OF = {"ids": "id", "traceIds": "traceId", "externalIds": "externalId", "requestIds": "requestId"} | {
+    name: name for name in ("status", "stage", "type", "source", "errorCode")
+}
+EQUAL = ["applicationId", "userId", "agentId", "scheduleId", "batchId", "key"]
+HAS = {"hasUser": "userId", "hasBatch": "batchId", "hasParent": "parentId", "hasCallback": "callback"}
+BOUNDS = {
+    "createdAtMin": ("createdAt", operator.ge),
+    "createdAtMax": ("createdAt", operator.le),
+    **{f"{name}After": (f"{name}At", operator.gt) for name in ("created", "updated", "finished")},
+    **{f"{name}Before": (f"{name}At", operator.lt) for name in ("created", "updated", "finished")},
+}
+TASK_FILTERS = [*ANY_OF, *EQUAL, *HAS, *BOUNDS, "isTerminal", "keyPrefix", "tags", "search", "includeHeartbeat"]
+BATCH_FILTERS = ["ids", "externalIds", "status", "isTerminal", "userId", "search"] + [
+    name for name in BOUNDS if name.startswith("created")
+]
+
+
+def _meets(record, name, value):
+    if name in ANY_OF:
+        return record[ANY_OF[name]] in value
+    if name in EQUAL:
+        return record[name] == value
+    if name in HAS:
+        return (record[HAS[name]] is not None) == value
+    if name in BOUNDS:
+        field, compare = BOUNDS[name]
+        return record[field] is not None and compare(record[field], datetime.fromisoformat(value))
+    match name:
+        case "isTerminal":
+            return (record["status"] in TERMINAL) == value
+        case "keyPrefix":
+            return (record["key"] or "").startswith(value)
+        case "tags":
+            return bool(value) and set(value) <= set(record["tags"])
+        case "search":
+            texts = (record["id"], record.get("text") or record.get("name") or "")
+            return any(value.casefold() in text.casefold() for text in texts)
+    assert name == "includeHeartbeat"
+    return True
+
+
+def matching(records, given):
+    given = {name: value for name, value in (given or {}).items() if value is not None}
+    with_heartbeats = given.get("includeHeartbeat") or "ids" in given
+    return [
+        record
+        for record in records
+        if (with_heartbeats or not record.get("isHeartbeat")) and all(_meets(record, *one) for one in given.items())
+    ]
+
+
+def filter_value(random, name, records):
+    """Mostly a value that some record has."""
+
+    def seen(field):
+        return random.choice([record[field] for record in records if record[field] is not None])
+
+    if name == "status":
+        return random.sample(STATUSES if "tags" in records[0] else BATCH_STATUSES, random.choice([0, 1, 1, 2, 3, 5]))
+    if name in ANY_OF:
+        return [seen(ANY_OF[name]) for _ in range(random.choice([0, 1, 1, 2, 3, 30]))] + ["no"] * (
+            random.random() < 0.2
+        )
+    if name in EQUAL or name == "keyPrefix":
+        return seen(name.removesuffix("Prefix")) if random.random() < 0.9 else "shared/nothing/"
+    if name in BOUNDS:
+        time = seen(BOUNDS[name][0]) + random.choice([-1, 0, 0, 1]) * MICROSECOND
+        return time.astimezone(timezone(timedelta(minutes=random.choice([0, 540, -210])))).isoformat()
+    if name == "tags":
+        return [skewed(random, TAGS) for _ in range(random.choice([0, 1, 1, 1, 2, 2, 3]))]
+    if name == "search":
+        text = random.choice([skewed(random, WORDS), random.choice(WORDS), seen("id"), "r render", "absent"])
+        start = random.choice([0, random.randrange(len(text))])
+        return random.choice([str, str.upper])(text[start : start + random.choice([0, 1, 2, 3, 20, 20])])
+    return random.random() < 0.5
+
+
+def random_filter(random, names, records):
+    chosen = random.sample(names, random.choice([0, 1, 1, 2, 2, 2, 3, 4]))
+    return {random.choice(names): None} | {name: filter_value(random, name, records) for name in chosen}
+
+
+def position(record, order):
+    """A key that rises along the list."""
+    sign = -1 if order.endswith("DESC") else 1
+    time = record["createdAt" if order.startswith("CREATED") else "updatedAt"]
+    return sign * (time - MIDNIGHT), sign * record["place"]
+
+
+def listed(records, given, order):
+    return sorted(matching(records, given), key=lambda record: position(record, order))
+
+
+def page(records, order, *, first=None, last=None, after=None, before=None, offset=None):
+    """Of records in their order: the page, and whether there are more before and after it. Cursors are records."""
+    earlier = [one for one in records if after and position(one, order) <= position(after, order)]
+    later = [one for one in records if before and position(one, order) >= position(before, order)]
+    outside = {one["id"] for one in earlier + later}
+    within = [one for one in records if one["id"] not in outside]
+    if first is None and last is not None:
+        return within[max(len(within) - last, 0) :], len(within) > last, bool(later)
+    start = offset or 0
+    end = start + (12 if first is None else first)
+    rows = within[start:end]
+    cut = 0 if last is None else max(len(rows) - last, 0)
+    return rows[cut:], bool(earlier or within[:start] or cut), len(within) > end
