@@ -62,7 +62,7 @@ def _summary(org: str, effects: Counter[Effect], repeats: int) -> str:
 
 @commands.command("import")
 def import_files(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="JSON or JSON Lines; - is standard input.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help="JSON or JSON Lines; - is standard input.")],
     org: OrgOption,
     batch: Annotated[str | None, typer.Option(metavar="ID", help="The batch that result lines belong to.")] = None,
     timezone: Annotated[str | None, typer.Option(metavar="ZONE", help="The zone of times without an offset.")] = None,

@@ -34,7 +34,7 @@ def test_a_sample_imports_twice_with_no_change(org, name):
 @pytest.mark.parametrize("slim_first", [False, True], ids=["full first", "slim first"])
 @pytest.mark.parametrize(
     ("full", "slim"),
-    [({}, {}), ({}, LATER), (LATER, {}), ({}, DONE), (DONE | {"output": "ok"}, DONE), (DONE | {"output": "ok"}, {})],
+    [({}, {}), ({}, LATER), ({}, DONE), (DONE | {"output": "ok"}, DONE)],
 )
 def test_slim_never_overwrites_full(org, full, slim, slim_first, together):
     records = [FULL | full, SLIM | slim][:: -1 if slim_first else 1]

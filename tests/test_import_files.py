@@ -13,6 +13,7 @@ from importing import RESULT_FILES, SAMPLES, Org, fotor, lines, sample
 from tasktrail.cli.importers import documents
 from tasktrail.cli.importers.reading import Options, Reading
 from tasktrail.cli.importers.sources import SOURCES, source_of
+from tasktrail.db import spool
 from tasktrail.db.errors import Refusal
 from tasktrail.db.limits import Limits
 
@@ -143,9 +144,19 @@ def test_bad_arguments_are_named(untouched, tmp_path):
     )
     assert untouched.refusal(tmp_path) == f"BAD_INPUT: {tmp_path}: Cannot read this file: Is a directory."
     assert untouched.refusal(file, org="nobody").startswith("NOT_FOUND: There is no organization 'nobody'.")
-    assert untouched.refusal("-", "-", stdin="[]") == "BAD_INPUT: Standard input (-) can be read only once."
+    assert untouched.refusal("-", "-", stdin="[]").endswith("can be read only once.")
     for zone in ("Mars/Olympus", "+09:00", "../UTC", "Europe", ""):
         assert untouched.refusal(file, "--timezone", zone).startswith("BAD_INPUT: --timezone: There is no time zone")
+
+
+def test_ids_and_texts_are_kept_as_they_are_spelled(org):
+    org.load(stdin=lines(*(fotor(name, failure_reason=f" {name}\u00a0") for name in ("é", "e\u0301", "É", " é"))))
+    assert [org.api.task(name, "failureReason")["failureReason"] for name in org.api.ids()] == [
+        " é\u00a0",
+        " e\u0301\u00a0",
+        " É\u00a0",
+        "  é\u00a0",
+    ]
 
 
 def test_an_empty_list_is_no_fault(untouched):
@@ -214,9 +225,10 @@ def test_a_fault_far_into_a_large_file_has_its_line(untouched):
     assert message.startswith(f"BAD_INPUT: standard input, record 2000: Line {line} is not valid JSON at 't1999,'")
 
 
-def test_a_large_file_is_never_in_memory_whole(org, tmp_path):
+def test_a_large_file_is_never_in_memory_whole(org, tmp_path, monkeypatch):
+    monkeypatch.setattr(spool, "PIECE_BYTES", 500_000)
     path = tmp_path / "large.json"
-    path.write_text(json.dumps({"items": [fotor(f"t{n}", note="x" * 500_000) for n in range(160)]}))
+    path.write_text(json.dumps({"items": [fotor(f"t{n}", note="x" * 100_000) for n in range(160)]}))
     tracemalloc.start()
     try:
         assert org.load(path) == "160 new, 0 changed, 0 unchanged."

@@ -138,8 +138,8 @@ class Intake:
                         raise self._placed(refusal, claim.file, claim.record) from None
 
     async def check(self, database: Database, org: Row, advance: Advance) -> None:
-        if self._paths.count("-") > 1:
-            raise Refusal(Code.BAD_INPUT, "Standard input (-) can be read only once.")
+        if self._paths.count("-") > bool(sys.stdin):
+            raise Refusal(Code.BAD_INPUT, "Standard input (-) must be open, and can be read only once.")
         for file in range(len(self._paths)):
             await self._read(file, advance)
         if self._options.batch_id is not None:
