@@ -184,6 +184,12 @@ class Label(Name):
 class Key(Name):
     """A directory-like namespace, in its one normal spelling."""
 
+    def encode(self, value: object, limits: Limits) -> str:
+        # Normalising is slow and can grow a text eighteenfold, but shrinks none to less than a quarter.
+        if (length := len(_string(value).strip())) > 4 * limits.max_name_length:
+            limits.check("max_name_length", length, "This has {} characters")
+        return super().encode(value, limits)
+
     def clean(self, value: object) -> str:
         # Lower-casing can undo NFKC, and NFKC can add outer spaces; stored keys must read back as themselves.
         key = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", _identifier(value)).lower()).strip()

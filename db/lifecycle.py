@@ -71,19 +71,31 @@ def changed_task(task: Row, changes: Row, now: int) -> Row:
     return _stamped(task, {**task, **changes, "updated_at": now, "version": task["version"] + 1}, now)
 
 
+def _is_same_timeout(task: Row, changes: Row, now: int) -> bool:
+    """Whether an update differs from the task's latest only in that its timeout counts from a later moment."""
+    if list(changes) != ["deadline"] or None in (changes["deadline"], task["deadline"]):
+        return False
+    return changes["deadline"] - now == task["deadline"] - task["updated_at"]
+
+
 def updated_task(task: Row, values: Row, expected_version: int | None, now: int) -> Row:
     """The task after an update, or the same row if the update changes nothing."""
     if is_terminal(task):
-        # A repeat of the final report may carry these, and neither means anything now.
-        values = {name: value for name, value in values.items() if name != "deadline"}
-        values = {name: value for name, value in values.items() if name != "finished_at" or value is not None}
+        # A repeat of the final report may carry these, and neither means anything now. But a worker that only asks for
+        # more time must hear that it has none.
+        idle = {name for name in ("deadline", "finished_at") if values.get(name) is None}
+        idle |= {"deadline"} if "status" in values else set()
+        values = {name: value for name, value in values.items() if name not in idle}
     changes = differences(Task, task, values)
     if not changes:
         return task
     if is_terminal(task) and (fixed := sorted(changes.keys() - AMENDABLE, key=lambda name: name != "status")):
         consequence = "only tags, metadata, credits, externalId and resultUrl can still change"
-        raise already_terminal("task", task, consequence, api_name(fixed[0]))
+        field = "timeoutSeconds" if fixed[0] == "deadline" else api_name(fixed[0])
+        raise already_terminal("task", task, consequence, field)
     if expected_version is not None and expected_version != task["version"]:
+        if expected_version + 1 == task["version"] and len(values) > 1 and _is_same_timeout(task, changes, now):
+            return task
         reason = f"The task is at version {task['version']}, not {expected_version}. Read it again."
         raise Refusal(Code.CONFLICT, reason, "expectedVersion", version=task["version"])
     check_times(changes.get("status", task["status"]), values)

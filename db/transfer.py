@@ -32,6 +32,8 @@ from .statuses import UNDELIVERED
 
 # Longer search bodies are scanned: their trigrams would cost much to index and rule out little.
 LONG_BODY = 4000
+# Up to this many tasks share one statement, though some then bring bulky values that only their neighbours need.
+FEW_TASKS = 64
 _IN_ORG = ("org", "eq")
 
 
@@ -49,13 +51,18 @@ async def load(transaction: Transaction, ledger: Ledger, commands: Sequence[Comm
     org, statements = ledger.org["number"], ledger.statements
     bulky = frozenset(name for command in commands for name in command.bulky)
 
-    async def fetch(model: Table, **lists: Collection[str]) -> None:
+    async def fetch(model: Table, bulky: frozenset[str] = bulky, **lists: Collection[str]) -> None:
         if all(lists.values()):
             sql = _loading(statements, model, bulky, _IN_ORG, *((column, "any") for column in lists))
             for row in await transaction.fetch(sql, (org, *map(list, lists.values()))):
                 ledger.records[model][row["id"]] = dict(row)
 
-    await fetch(Task, id={task_id for command in commands for task_id in command.task_ids})
+    task_ids = {task_id for command in commands for task_id in command.task_ids}
+    if bulky and len(task_ids) > FEW_TASKS:
+        with_bulky = {task_id for command in commands if command.bulky for task_id in command.task_ids}
+        await fetch(Task, frozenset(), id=task_ids - with_bulky)
+        task_ids = with_bulky
+    await fetch(Task, id=task_ids)
     requests: defaultdict[str, set[str]] = defaultdict(set)
     for command in commands:
         for batch_id, request_id in command.requests:

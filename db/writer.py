@@ -5,6 +5,7 @@ exact concurrency limit, and feed numbers that rise in commit order.
 """
 
 import asyncio
+import contextvars
 import logging
 from collections import deque
 from collections.abc import Callable, Coroutine
@@ -88,7 +89,8 @@ class Writer:
             await asyncio.wait(self._tasks)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
+        # It serves many requests, so its log lines must not name the one that happened to start it.
+        task = asyncio.create_task(work, context=contextvars.Context())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
@@ -96,10 +98,9 @@ class Writer:
         try:
             while queue.waiting:
                 outage = await self._settle(org, queue.take_group())
-                # Those who waited through an outage would otherwise each wait out one more.
                 while outage and queue.waiting:
                     for waiting in queue.take_group():
-                        _answer(waiting, Refusal(outage.code, "The database is unavailable; try again shortly."))
+                        _turn_away(waiting)
         finally:
             del self._queues[org]
 
@@ -115,10 +116,13 @@ class Writer:
                 return outage
             logger.warning("A group of writes failed, and each will be tried alone.", exc_info=True)
             for waiting in group:
-                await self._settle(org, [waiting])
-        else:
-            for waiting, outcome in zip(group, outcomes, strict=True):
-                _answer(waiting, outcome)
+                if outage:
+                    _turn_away(waiting)
+                else:
+                    outage = await self._settle(org, [waiting])
+            return outage
+        for waiting, outcome in zip(group, outcomes, strict=True):
+            _answer(waiting, outcome)
         return None
 
     async def _commit(self, org: int, commands: list[Command[Any]]) -> list[object]:
@@ -136,7 +140,8 @@ class Writer:
             await transfer.write(transaction, ledger, before)
         if ledger.org["feed"] != before["feed"]:
             for listener in self.listeners:
-                listener(org)
+                # Not called here, where one that raised would have the committed group run again.
+                asyncio.get_running_loop().call_soon(listener, org)
         inserted: int = ledger.org["inserted"]
         if inserted >= FIRST_ANALYSIS and inserted.bit_length() > before["inserted"].bit_length():
             self._spawn(self._analyze())
@@ -147,6 +152,11 @@ class Writer:
         # doubles. If that fails, autovacuum does it a little later.
         with suppress(Refusal):
             await self._engine.analyze()
+
+
+def _turn_away(waiting: _Waiting) -> None:
+    """Those who waited through an outage would otherwise each wait out one more."""
+    _answer(waiting, Refusal(Code.UNAVAILABLE, "The database is unavailable; try again shortly."))
 
 
 def _answer(waiting: _Waiting, outcome: object) -> None:

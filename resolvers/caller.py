@@ -24,8 +24,8 @@ class Caller:
     @property
     def view(self) -> View:
         if self.chosen_view is None:
-            names = ", ".join(self.key.organizations)
-            reason = f"This key has several organizations ({names}). Choose one with the Tasktrail-Organization header."
+            names = f" ({', '.join(self.key.organizations)})" if self.is_whole_key else ""
+            reason = f"This key has several organizations{names}. Choose one with the Tasktrail-Organization header."
             raise Refusal(Code.FORBIDDEN, reason)
         return self.chosen_view
 
@@ -35,7 +35,10 @@ class Caller:
 
     @property
     def organizations(self) -> list[Row]:
-        return list(self.key.organizations.values()) if self.is_whole_key or self.org is None else [self.org]
+        """An end user does not learn what else the gateway's key can reach."""
+        if self.is_whole_key:
+            return list(self.key.organizations.values())
+        return [] if self.org is None else [self.org]
 
     def check_writes(self) -> None:
         if not self.can_write:

@@ -69,7 +69,8 @@ async def _payloads(call: Call, model: Table, outcomes: Sequence[Outcome]) -> li
         lacking = {row["id"] for row in rows if row and (context.allowance or not need.columns <= row.keys())}
         if lacking:
             found, blank = await read_by_ids(context, need, lacking), dict.fromkeys(need.columns)
-            rows = [row and (found.get(row["id"]) or {**blank, **row}) for row in rows]
+            # What the write left comes last: a worker must not be handed the version of someone else's later write.
+            rows = [row and {**blank, **found.get(row["id"], {}), **row} for row in rows]
         rows = await with_related_or_none(context, need, rows)
     except Refusal as refusal:
         reason = f"The write is stored, but its result could not be read. {refusal.reason}"
