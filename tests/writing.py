@@ -1,0 +1,98 @@
+"""Calling the mutations by name, alone or so that they reach the writer together."""
+
+import asyncio
+import json
+
+import httpx
+
+TASK = "task { id status version } changed"
+METRICS = "metrics { total pending processing completed failed cancelled credits }"
+BATCH = f"batch {{ id status {METRICS} }} changed"
+TERMINAL = ["COMPLETED", "FAILED", "TIMED_OUT", "CANCELLED"]
+LIVE = ["PENDING", "PROCESSING", "PAUSED", "UNKNOWN"]
+
+# Each mutation's arguments, and what is selected unless a test says otherwise.
+MUTATIONS = {
+    "createTask": ({"input": "CreateTaskInput!"}, TASK),
+    "createTasks": ({"inputs": "[CreateTaskInput!]!"}, TASK),
+    "updateTask": ({"input": "UpdateTaskInput!"}, TASK),
+    "updateTasks": ({"inputs": "[UpdateTaskInput!]!"}, f"{TASK} error {{ code field }}"),
+    "cancelTask": ({"id": "ID!", "reason": "String"}, TASK),
+    "deleteTasks": ({"ids": "[ID!]!"}, "deletedIds"),
+    "createBatch": ({"input": "CreateBatchInput!"}, BATCH),
+    "updateBatch": ({"input": "UpdateBatchInput!"}, BATCH),
+    "addBatchTasks": ({"batchId": "ID!", "tasks": "[CreateTaskInput!]!"}, BATCH),
+    "closeBatch": ({"id": "ID!"}, BATCH),
+    "cancelBatch": ({"id": "ID!", "reason": "String"}, BATCH),
+    "deleteBatch": ({"id": "ID!"}, "deletedIds"),
+    "createTaskToken": ({"input": "CreateTaskTokenInput!"}, "token expiresAt"),
+}
+
+
+def mutation(name, *values, select=None):
+    """The text and the variables of a call, from its arguments in order."""
+    types, usual = MUTATIONS[name]
+    declared = ", ".join(f"${argument}: {type_}" for argument, type_ in types.items())
+    passed = ", ".join(f"{argument}: ${argument}" for argument in types)
+    return f"mutation({declared}) {{ {name}({passed}) {{ {select or usual} }} }}", dict(
+        zip(types, values, strict=False)
+    )
+
+
+def write(api, name, *values, select=None):
+    query, variables = mutation(name, *values, select=select)
+    return api.one(query, **variables)
+
+
+def refusal(api, name, *values):
+    query, variables = mutation(name, *values)
+    return api.error(query, **variables)
+
+
+def fault(api, name, *values):
+    """A refusal's code and field."""
+    error = refusal(api, name, *values)
+    return error["code"], error.get("field")
+
+
+def outcome(reply):
+    """A reply's error code, or else its only value."""
+    return reply["errors"][0]["extensions"]["code"] if "errors" in reply else next(iter(reply["data"].values()))
+
+
+def together(server, api, calls):
+    """The replies to calls that start in one turn of the server's loop, and so queue for one transaction."""
+
+    async def send():
+        headers = {"Content-Type": "application/json", **api.headers}
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(server.app), headers=headers) as http:
+            bodies = [json.dumps({"query": query, "variables": variables}) for query, variables in calls]
+            return await asyncio.gather(*[http.post(f"{server.url}/graphql", content=body) for body in bodies])
+
+    return [response.json() for response in server.run(send())]
+
+
+def metrics(credits=None, **counts):
+    names = ("pending", "processing", "completed", "failed", "cancelled")
+    return {"total": sum(counts.values()), **dict.fromkeys(names, 0), **counts, "credits": credits}
+
+
+def count(api, **task_filter):
+    return api.one("query($f: TaskFilter) { tasks(filter: $f) { totalCount } }", f=task_filter)["totalCount"]
+
+
+def cursor_now(api):
+    return api.one("{ taskChangeCursor }")
+
+
+def changes_after(api, cursor, fields="status", page=100):
+    """Every change after a cursor as (id, task), and the cursor after them."""
+    query = f"""query($after: String, $first: Int!) {{
+        taskChanges(filter: {{includeHeartbeat: true}}, after: $after, first: $first) {{
+            changes {{ taskId task {{ {fields} }} }} cursor hasMore }} }}"""
+    changes, has_more = [], True
+    while has_more:
+        found = api.one(query, after=cursor, first=page)
+        changes += [(change["taskId"], change["task"]) for change in found["changes"]]
+        cursor, has_more = found["cursor"], found["hasMore"]
+    return changes, cursor
