@@ -49,7 +49,7 @@ class Observer:
             metrics.open.inc()
         try:
             await self._app(scope, receive, send_and_note)
-        except Exception:
+        except BaseException:
             status = 500
             raise
         finally:

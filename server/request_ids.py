@@ -1,18 +1,17 @@
 """The id that ties a response to its lines in the log."""
 
 import re
-import secrets
 from collections.abc import Awaitable
 from contextvars import ContextVar
-from itertools import count
+from random import Random
 
 from starlette.types import Message, Scope, Send
 
 request_id: ContextVar[bytes] = ContextVar("request_id", default=b"")
 
 _is_sane = re.compile(rb"[\w.:=+/@-]{1,128}").fullmatch
-# Counting on from a random start is as unique as drawing each id, and quicker.
-_numbers = count(secrets.randbits(62) | 1 << 62)
+# An id is no secret, and `secrets` would cost a system call for each.
+_random_bits = Random().getrandbits
 
 
 def identify(scope: Scope, send: Send) -> Send:
@@ -21,7 +20,7 @@ def identify(scope: Scope, send: Send) -> Send:
         if name == b"x-request-id" and _is_sane(value):
             break
     else:
-        value = b"%x" % next(_numbers)
+        value = b"%016x" % _random_bits(64)
     request_id.set(value)
 
     # Quoted, since annotations are evaluated each time that a function is made.

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, DirectoryPath, Field, IPvAnyNetwork, PositiveInt, ValidationError
+from pydantic import BeforeValidator, DirectoryPath, Field, IPvAnyNetwork, PositiveInt, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from ..db.errors import Code, Refusal
@@ -36,6 +36,14 @@ class Settings(BaseSettings, Limits):  # pyright: ignore[reportIncompatibleVaria
     shutdown_seconds: PositiveInt = 20
     relay_node: bool = True
     user_entity: bool = False
+
+    @field_validator("max_read_seconds", "max_lock_seconds")
+    @classmethod
+    def _fits_the_databases(cls, seconds: float) -> float:
+        # Both count their timeouts in milliseconds, in 32 bits.
+        if seconds > 2_000_000:
+            raise ValueError("the most is 2,000,000")
+        return seconds
 
 
 def load_settings() -> Settings:

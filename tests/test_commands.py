@@ -122,6 +122,7 @@ def test_version_and_schema_need_no_database():
         ("max_page", "0"),
         ("max_page", "many"),
         ("max_read_seconds", "inf"),
+        ("max_lock_seconds", "1e9"),
         ("metrics", "perhaps"),
         ("log_level", "loud"),
         ("public_url", "tasks.example.com"),

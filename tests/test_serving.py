@@ -90,8 +90,8 @@ def test_a_port_in_use_is_one_line(beside):
     assert line.startswith(f"UNAVAILABLE: Cannot listen on 127.0.0.1 port {beside.port}: Address already in use.")
 
 
-@pytest.mark.parametrize(("workers", "stop"), [(1, signal.SIGINT), (1, signal.SIGTERM), (2, signal.SIGTERM)])
-def test_stopping_ends_streams_at_once_and_finishes_writes(beside, http, tmp_path, workers, stop):
+@pytest.mark.parametrize("workers", [1, 2])
+def test_stopping_ends_streams_at_once_and_finishes_writes(beside, http, tmp_path, workers):
     own = beside.new_org()
     settings = {"metrics": True, "shutdown_seconds": 600}
     with ServerProcess(beside.database_url, tmp_path / "log", f"--workers={workers}", **settings) as served:
@@ -102,7 +102,7 @@ def test_stopping_ends_streams_at_once_and_finishes_writes(beside, http, tmp_pat
                 writes = [pool.submit(api.create, {"id": name}) for name in "abcd"]
                 # The writes, the stream and the scrape.
                 eventually(lambda: scrape(http, served.url)["open_requests"] == 6)
-                served.process.send_signal(stop)
+                served.process.terminate()
                 assert "This server is stopping" in "".join(lines)
                 eventually(lambda: is_closed(served.port))
                 assert not any(write.done() for write in writes)
@@ -112,6 +112,19 @@ def test_stopping_ends_streams_at_once_and_finishes_writes(beside, http, tmp_pat
     address, *log = served.log.read_text().splitlines()
     assert address == f"Serving {served.url}/graphql"
     assert sorted(json.loads(line)["message"] for line in log) == sorted(["Ready", "Stopping", "Stopped"] * workers)
+
+
+def test_a_write_that_outlasts_the_time_to_stop_is_still_committed(beside, http, tmp_path):
+    own = beside.new_org()
+    with ServerProcess(beside.database_url, tmp_path / "log", metrics=True, shutdown_seconds=1) as served:
+        body = {"query": 'mutation { createTask(input: {id: "late"}) { changed } }'}
+        with ThreadPoolExecutor(1) as pool, transaction(beside, "UPDATE organization SET stamp = stamp"):
+            write = pool.submit(http.post, f"{served.url}/graphql", json=body, headers=own.headers)
+            eventually(lambda: scrape(http, served.url)["open_requests"] == 2)
+            served.process.send_signal(signal.SIGINT)
+            assert write.result().status_code == 500
+        assert served.process.wait(60) == 0
+    assert own.ids() == ["late"]
 
 
 def test_workers_share_their_metrics_are_replaced_and_end_with_their_supervisor(beside, http, tmp_path, monkeypatch):
