@@ -155,17 +155,24 @@ class Reader:
                 return conditions, frozenset(
                     {"org", column, "created_at"} if INDEXED[model][column] else {"org", column}
                 )
-        return conditions, frozenset({"org"})
+        # Given only the organization, SQLite would scan the rows of all.
+        low, high = self._numbers
+        return [*conditions, where("number", "gte", low), where("number", "lte", high)], _BY_NUMBER | {"org"}
+
+    @property
+    def _numbers(self) -> tuple[int, int]:
+        """The lowest and highest number that a record of the organization can have."""
+        low = self.view.org << ORDER_BITS
+        return low, low | ORDER_MASK
 
     def _driving(self, conditions: list[Condition]) -> list[Condition]:
         """The same conditions in a form that an index answers; none for a term that has no trigram."""
         (column, _), values = conditions[0]
-        org = self.view.org
         if column == "tags":
-            return [where("number", "tagged", org, orjson.loads(values[0]))]
+            return [where("number", "tagged", self.view.org, orjson.loads(values[0]))]
         if column == "search":
-            pattern, low = self.database.engine.dialect.pattern(values[0]), org << ORDER_BITS
-            return [where("number", "found", pattern, values[0], low, low | ORDER_MASK)] if pattern else []
+            pattern = self.database.engine.dialect.pattern(values[0])
+            return [where("number", "found", pattern, values[0], *self._numbers)] if pattern else []
         return conditions
 
     async def _few(

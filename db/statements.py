@@ -114,7 +114,8 @@ class Statements:
         dialect = self.dialect
         match operator:
             case "null" | "not_null":
-                return Q(**{f"{column}__isnull": operator == "null"})  # pyright: ignore[reportArgumentType]
+                # Tortoise writes `NOT x IS NULL`, for which SQLite passes over a partial index and scans the table.
+                return _Sql(f"{column} IS {'NULL' if operator == 'null' else 'NOT NULL'}")
             case "any":
                 return _Sql(dialect.any_of.format(column=column, values=next(slot)))
             case "each":

@@ -13,6 +13,7 @@ _in_operation = ContextVar("in_operation", default=False)
 
 class Statement(NamedTuple):
     sql: str
+    values: list
     # The characters of text in its result.
     size: int
 
@@ -32,7 +33,9 @@ def statement_log(server):
     async def logged_fetch(sql, values=()):
         rows = await fetch(sql, values)
         if _in_operation.get() and _RECORDS.search(sql):
-            log.append(Statement(sql, sum(len(value) for row in rows for value in row.values() if type(value) is str)))
+            log.append(
+                Statement(sql, values, sum(len(value) for row in rows for value in row.values() if type(value) is str))
+            )
         return rows
 
     with pytest.MonkeyPatch.context() as patch:

@@ -252,6 +252,27 @@ def test_nested_lists_match_the_model_for_one_parent_and_for_many(world, parent_
     assert filled > 15
 
 
+@pytest.mark.usefixtures("short_rounds")
+def test_no_filter_makes_the_database_scan_a_whole_table(world):
+    random, whole = Random(6), world.whole
+    with statement_log(world.server) as log:
+        for kind, names in [("tasks", TASK_FILTERS), ("batches", BATCH_FILTERS)]:
+            givens = [{name: model.filter_value(random, name, getattr(whole, kind))} for name in names]
+            givens += [
+                {"search": "a"},
+                *({name: value} for name in model.HAS if name in names for value in (True, False)),
+            ]
+            for given in givens:
+                whole.api.data(list_query(kind), filter=given, orderBy=random.choice(ORDERS))
+    is_sqlite = world.server.database_url.startswith("sqlite")
+    for sql, values in {statement.sql: statement.values for statement in log}.items():
+        rows = world.server.run(
+            world.server.app.database.engine.fetch(f"EXPLAIN {'QUERY PLAN ' * is_sqlite}{sql}", values)
+        )
+        plan = "\n".join(row["detail" if is_sqlite else "QUERY PLAN"] for row in rows)
+        assert "INDEX" in plan.upper() and not re.search(r"SCAN (task|batch|rollup)\b|Seq Scan", plan), (sql, plan)
+
+
 def expected_groups(tasks, keys, interval):
     groups = defaultdict(list, {} if keys or interval else {(None,): []})
     for task in tasks:
