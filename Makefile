@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: help run test test-sqlite test-postgres test-clients check format constraints
+.PHONY: help run test test-sqlite test-postgres test-clients bench bench-quick check format constraints
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' Makefile | awk -F ':.*## ' '{ printf "%-15s %s\n", $$1, $$2 }'
@@ -19,8 +19,14 @@ test-postgres: .venv/.test ## Run the same tests on a throwaway PostgreSQL clust
 	@if [ -n "$$CI" ] || $(BIN)/python tests/cluster.py; then set -x; $(BIN)/pytest --database postgres; \
 	else echo "Left out: the tests on PostgreSQL, whose initdb and pg_ctl are not installed."; fi
 
-test-clients: .venv/.test ## Test with real gateways, client libraries and a browser (needs npm and Chromium)
-	$(BIN)/pytest tests/clients tests/browser
+test-clients: .venv/.test ## Test with real gateways, client libraries, a browser and pip (needs npm and Chromium)
+	$(BIN)/pytest tests/clients tests/browser tests/install
+
+bench: .venv/.test ## Measure beside PostGraphile, on 1M tasks; ARGS=--help lists the other benchmarks
+	$(BIN)/python -m bench $(ARGS)
+
+bench-quick: .venv/.test ## The same on 20,000 tasks, in single short runs
+	$(BIN)/python -m bench --tasks 20000 --seconds 1 --warm-up 1 --runs 1 $(ARGS)
 
 check: .venv/.check ## Lint, and check formatting and types
 	$(BIN)/ruff check .

@@ -25,6 +25,17 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def run_sql(url, statement):
+    async def run():
+        connection = await asyncpg.connect(url)
+        try:
+            return await connection.fetch(statement)
+        finally:
+            await connection.close()
+
+    return asyncio.run(run())
+
+
 class Cluster:
     """Use it in a `with` block. Settings are PostgreSQL's own; `folder` keeps the data for a later run."""
 
@@ -68,14 +79,7 @@ class Cluster:
         return f"postgresql://postgres@127.0.0.1:{self.port}/{database}?sslmode=disable"
 
     def sql(self, statement, database="postgres"):
-        async def run():
-            connection = await asyncpg.connect(self.url(database))
-            try:
-                return await connection.fetch(statement)
-            finally:
-                await connection.close()
-
-        return asyncio.run(run())
+        return run_sql(self.url(database), statement)
 
     def new_database(self):
         """The URL of an empty database."""

@@ -153,11 +153,11 @@ def environment(database_url, **settings):
     return {name: value for name, value in os.environ.items() if not name.startswith("TASKTRAIL_")} | own
 
 
-def run_command(database_url, *arguments, stdin=None, fails=False, **settings):
+def run_command(database_url, *arguments, stdin=None, fails=False, timeout=300, **settings):
     """Run `tasktrail` to its end, and check that it succeeded, or that it failed without a traceback."""
     command = [*COMMAND, *map(str, arguments)]
     env = environment(database_url, **settings)
-    done = subprocess.run(command, env=env, input=stdin, capture_output=True, text=True, timeout=300)
+    done = subprocess.run(command, env=env, input=stdin, capture_output=True, text=True, timeout=timeout)
     assert (done.returncode != 0) == fails and "Traceback" not in done.stderr, done.stderr
     return done
 
