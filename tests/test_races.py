@@ -1,13 +1,14 @@
 """Writes that meet, from two server processes on one database."""
 
+import asyncio
 import json
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from threading import Barrier
 
+import httpx
 import pytest
 from harness import ServerProcess, run_command
-from writing import METRICS, count, metrics, mutation, outcome
+from writing import METRICS, at_once, count, metrics, mutation, outcome
 
 
 @pytest.fixture(scope="module")
@@ -22,15 +23,9 @@ def race(elsewhere):
     """Sends calls at the same moment, to the two processes in turn, and gives their outcomes."""
 
     def run(api, calls):
-        clients, start = (api, api.like(server=elsewhere)), Barrier(len(calls))
-
-        def send(place):
-            query, variables = calls[place]
-            start.wait()
-            return outcome(clients[place % 2].reply(query, **variables))
-
-        with ThreadPoolExecutor(len(calls)) as threads:
-            return list(threads.map(send, range(len(calls))))
+        # The addresses are plain HTTP, and loading certificates would take longer than the race.
+        transport = httpx.AsyncHTTPTransport(verify=False)
+        return [outcome(reply) for reply in asyncio.run(at_once(api, [api.url, elsewhere.url], calls, transport))]
 
     return run
 

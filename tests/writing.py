@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from itertools import cycle
 
 import httpx
 
@@ -60,16 +61,18 @@ def outcome(reply):
     return reply["errors"][0]["extensions"]["code"] if "errors" in reply else next(iter(reply["data"].values()))
 
 
+async def at_once(api, urls, calls, transport):
+    """The replies to calls that are all sent in one turn of the loop, to each of the servers in turn."""
+    headers = {"Content-Type": "application/json", **api.headers}
+    bodies = [json.dumps({"query": query, "variables": variables}) for query, variables in calls]
+    async with httpx.AsyncClient(transport=transport, headers=headers, timeout=90) as http:
+        posts = [http.post(f"{url}/graphql", content=body) for url, body in zip(cycle(urls), bodies)]
+        return [response.json() for response in await asyncio.gather(*posts)]
+
+
 def together(server, api, calls):
-    """The replies to calls that start in one turn of the server's loop, and so queue for one transaction."""
-
-    async def send():
-        headers = {"Content-Type": "application/json", **api.headers}
-        async with httpx.AsyncClient(transport=httpx.ASGITransport(server.app), headers=headers) as http:
-            bodies = [json.dumps({"query": query, "variables": variables}) for query, variables in calls]
-            return await asyncio.gather(*[http.post(f"{server.url}/graphql", content=body) for body in bodies])
-
-    return [response.json() for response in server.run(send())]
+    """The replies to calls that start on the server's own loop, and so queue in order for one transaction."""
+    return server.run(at_once(api, [server.url], calls, httpx.ASGITransport(server.app)))
 
 
 def metrics(credits=None, **counts):
