@@ -1,5 +1,6 @@
 """tasktrail beside another server, on the same rows, in interleaved runs."""
 
+import re
 from statistics import median
 
 from . import operations, report, servers
@@ -69,7 +70,9 @@ def peer(postgres, _sqlite, options):
         ids = copy.some_ids()
         reads = operations.basic_reads(ids) + operations.further_reads(copy, ours, other, tasks, ids)
         for operation in reads + operations.writes(copy):
-            _compare(operation, ours, other, options)
+            # PostGraphile keeps `id` for its own global ids.
+            renamed = re.sub(r"\bid status\b|\bid name\b", lambda found: f"id: rowId{found[0][2:]}", operation.peers)
+            _compare(operation._replace(peers=renamed), ours, other, options)
         _memory(ours, other, "PostGraphile")
 
 

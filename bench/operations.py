@@ -75,7 +75,7 @@ def basic_reads(ids):
         Operation(
             "one task",
             f"query($id: ID!) {{ a: task(id: $id) {{ {FIELDS} }} }}",
-            f'query($id: String!) {{ a: taskByOrgAndId(org: "1", id: $id) {{ {FIELDS} }} }}',
+            f'query($id: String!) {{ a: taskByOrgAndRowId(org: "1", rowId: $id) {{ {FIELDS} }} }}',
             _same(lambda: {"id": random.choice(ids)}),
             variety=20_000,
         ),
@@ -131,7 +131,7 @@ def further_reads(copy, ours, peer, tasks, ids):
         Operation(
             "100 entities by key",
             f"query($v: [_Any!]!) {{ unordered: _entities(representations: $v) {{ ... on Task {{ {FIELDS} }} }} }}",
-            f'query($v: [String!]) {{ unordered: allTasks(condition: {{org: "1"}}, filter: {{id: {{in: $v}}}})'
+            f'query($v: [String!]) {{ unordered: allTasks(condition: {{org: "1"}}, filter: {{rowId: {{in: $v}}}})'
             f" {{ nodes {{ {FIELDS} }} }} }}",
             entities,
         ),
@@ -172,7 +172,7 @@ def writes(copy):
     def update():
         task_id = random.choice(live)
         change = {"status": random.choice(["PROCESSING", "PAUSED"]), "progress": random.random()}
-        return {"v": {"id": task_id, **change}}, {"v": {"org": "1", "id": task_id, "taskPatch": change}}
+        return {"v": {"id": task_id, **change}}, {"v": {"org": "1", "rowId": task_id, "taskPatch": change}}
 
     def create_many():
         pairs = [create() for _ in range(1000)]
@@ -186,7 +186,7 @@ def writes(copy):
         Operation(
             "single update",
             "mutation($v: UpdateTaskInput!) { a: updateTask(input: $v) { task { id status progress } } }",
-            "mutation($v: UpdateTaskByOrgAndIdInput!) { a: updateTaskByOrgAndId(input: $v)"
+            "mutation($v: UpdateTaskByOrgAndRowIdInput!) { a: updateTaskByOrgAndRowId(input: $v)"
             " { task { id status progress } } }",
             update,
             64,

@@ -17,7 +17,7 @@ T = TypeVar("T")
 FIRST_TASK, FIRST_BATCH = "demo-task", "demo-batch"
 
 _SUBJECTS = "lighthouse forest robot teapot harbor fox library train garden comet violin glacier café 猫 Straße".split()
-_MOODS = "quiet golden stormy tiny ancient neon misty playful frozen handmade".split()
+_MOODS = "quiet golden stormy tiny weathered neon misty playful frozen handmade".split()
 _STYLES = ["in watercolor", "at dawn", "as a pencil sketch", "in slow motion", "seen from above", "in film grain"]
 _CHORES = ["Summarize the report on", "Fix the flaky test for", "Review the change to", "Draft release notes for"]
 _JOBS = ["Export the invoices of", "Rebuild the index for", "Send the digest to", "Archive the logs of"]
@@ -104,7 +104,7 @@ class Inventor:
 
     def _batch(self, batch_id: str, at: int, user: str | None, statuses: list[str]) -> Unit:
         kind = self._chance.choice(list(_FILES))
-        name = f"{self._chance.choice(_MOODS).title()} {kind}s of {self._chance.choice(PLACES)}"
+        name = f"{self._chance.choice(_MOODS).title()} {kind} set of {self._chance.choice(PLACES)}"
         own = {"id": batch_id, "name": name, "search": search_body(batch_id, name), "user_id": user}
         batch: Row = {**blank_row(Batch), **own, "status": "JOBS_CREATED", "created_at": at}
         tasks = [

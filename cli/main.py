@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from ..db.engine import cause_of
 from ..db.errors import Refusal
 from . import accounts, demo, serving, transfers
 
@@ -36,7 +37,7 @@ def main() -> None:
     try:
         app(prog_name="tasktrail")
     except Refusal as refusal:
-        cause = f" ({refusal.__cause__})" if refusal.__cause__ and not isinstance(refusal.__cause__, Refusal) else ""
+        cause = f" ({cause_of(refusal)})" if refusal.__cause__ and not isinstance(refusal.__cause__, Refusal) else ""
         sys.exit(f"{refusal.code}: {refusal}{cause}")
 
 

@@ -24,6 +24,8 @@ class Dialect:
     among: str
     # The `number`s that a query gives when run for each `each.value` of a list of strings.
     for_each: str
+    # Gathers a column into what a list parameter takes.
+    as_list: str
     contains: str
     # A column's size in bytes, without reading a bulky value.
     size: str
@@ -44,7 +46,9 @@ class Source(Protocol):
 
 
 class Transaction(Source, Protocol):
-    async def execute_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None: ...
+    async def update(self, model: Table, names: tuple[str, ...], rows: Sequence[Row]) -> None:
+        """Set some columns of the rows that have these rows' numbers."""
+        ...
 
     async def insert(self, model: Table, rows: Sequence[Row], on_conflict: str = "") -> None:
         """Each row has at least the columns of `blank_row`."""

@@ -88,7 +88,7 @@ FILTERS: dict[str, Filter] = {
     "key_prefix": _key_prefix,
     "tags": _tags,
     "search": _search,
-    "has_callback": _present("callback_url"),
+    "has_callback": _present("callback_status"),
     "include_heartbeat": lambda _model, _include, _limits: [],
     "created_after": _time("created_at", "gt"),
     "created_before": _time("created_at", "lt"),

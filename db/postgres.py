@@ -2,9 +2,9 @@
 
 import asyncio
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
-from functools import cache
+from functools import lru_cache
 from math import ceil
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, cast
@@ -29,6 +29,8 @@ MIGRATION_LOCK = 0x7461736B747261
 CONNECT_SECONDS = 5
 WRITE_CONNECTIONS = 4
 WRITE_STATEMENT_SECONDS = 300
+# COPY is quicker for each row, and costs a round trip more.
+COPY_FROM = 100
 
 # Planning a page costs more than running it, so plans are made once, without values. Each statement shows the planner
 # only the index that it means to use, and asks for a sort only where no index can give the order.
@@ -55,6 +57,7 @@ DIALECT = Dialect(
     any_of="{column} = ANY({values})",
     among="{column} = ANY(ARRAY({query}))",
     for_each="SELECT one.number FROM unnest({values}::text[]) AS each (value), LATERAL ({query}) one",
+    as_list="array_agg({})",
     contains="strpos({text}, {part}) > 0",
     size="octet_length({})",
     read_bulky="{}",
@@ -77,12 +80,23 @@ def _translate(error: Exception) -> Exception:
     return error if isinstance(error, ValueError) else unavailable(error)
 
 
-@cache
-def _insert(model: Table, on_conflict: str) -> tuple[str, Callable[[Row], Sequence[Any]]]:
-    names, columns = list(blank_row(model)), columns_of(model)
-    arrays = ", ".join(f"${slot}::{columns[name].SQL_TYPE}[]" for slot, name in enumerate(names, 1))
-    sql = f"INSERT INTO {table_of(model)} ({', '.join(names)}) SELECT * FROM unnest({arrays}) {on_conflict}"
-    return sql, itemgetter(*names)
+def _given(model: Table, names: Sequence[str]) -> str:
+    """Rows from an array for each column. One statement for all opens each of the table's indexes once."""
+    arrays = ", ".join(f"${slot}::{columns_of(model)[name].SQL_TYPE}[]" for slot, name in enumerate(names, 1))
+    return f"unnest({arrays}) AS given ({', '.join(names)})"
+
+
+@lru_cache(maxsize=512)
+def _insert(model: Table, names: tuple[str, ...], on_conflict: str) -> str:
+    return f"INSERT INTO {table_of(model)} ({', '.join(names)}) SELECT * FROM {_given(model, names)} {on_conflict}"
+
+
+@lru_cache(maxsize=512)
+def _update(model: Table, names: tuple[str, ...]) -> str:
+    table, assignments = table_of(model), ", ".join(f"{name} = given.{name}" for name in names)
+    return (
+        f"UPDATE {table} SET {assignments} FROM {_given(model, (*names, 'number'))} WHERE {table}.number = given.number"
+    )
 
 
 class _Session:
@@ -94,12 +108,19 @@ class _Session:
     async def fetch(self, sql: str, values: Sequence[Any] = ()) -> Sequence[Row]:
         return cast(Sequence[Row], await self._connection.fetch(sql, *values))
 
-    async def execute_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
-        await self._connection.executemany(sql, rows)
-
     async def insert(self, model: Table, rows: Sequence[Row], on_conflict: str = "") -> None:
-        sql, values_of = _insert(model, on_conflict)
-        await self.fetch(sql, list(zip(*map(values_of, rows), strict=True)))
+        names = tuple(blank_row(model))
+        records = map(itemgetter(*names), rows)
+        if len(rows) >= COPY_FROM and not on_conflict:
+            await self._connection.copy_records_to_table(table_of(model), records=records, columns=names)
+        else:
+            # asyncpg inspects each element of an array, and most of a task's columns are null.
+            columns = zip(names, zip(*records, strict=True), strict=True)
+            arrays = {name: values for name, values in columns if values.count(None) < len(rows)}
+            await self.fetch(_insert(model, tuple(arrays), on_conflict), list(arrays.values()))
+
+    async def update(self, model: Table, names: tuple[str, ...], rows: Sequence[Row]) -> None:
+        await self.fetch(_update(model, names), list(zip(*map(itemgetter(*names, "number"), rows), strict=True)))
 
 
 class _MigrationClient(AsyncpgDBClient):

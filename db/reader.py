@@ -11,15 +11,16 @@ from .database import Database
 from .models import ORDER_BITS, ORDER_MASK, Row, Table
 from .projections import Allowance, Projection, projection_of
 from .routes import INDEXED, NEARLY_UNIQUE, route_of
-from .statements import Shape, slots
+from .statements import Shape
 from .view import View
 
 # Each round peeks at this many index entries for every row wanted, and then looks for an index that names no more
 # than this many rows. A common value ends the search by the first means, and a rare one by the second.
-ROUNDS = ((16, 1_000), (256, 16_000))
+ROUNDS = ((8, 1_000), (256, 4_000), (4_096, 16_000))
 FEWEST_ROWS_WANTED = 16
 
 _NO_NUMBER = 2**63 - 1
+_SEARCH = Lookup("search", "body_contains")
 _BY_NUMBER = frozenset({"number"})
 # A bound on a time as a bound on (time, number).
 _AS_PLACE = {
@@ -105,8 +106,9 @@ class Reader:
             rows = await self.fetch(peek, [*values, entries, end, limit, offset], limit)
             if len(rows) == limit:
                 return rows
-            few = await self._few(model, conditions, probes, most)
-            if few is not None:
+            # A probe for a common word reads all its trigrams' entries. One that turned up so soon is likely common.
+            is_near = rows and reach == ROUNDS[0][0] and _SEARCH in lookups
+            if not is_near and (few := await self._few(model, conditions, probes, most)):
                 shape = Shape(projection, (*lookups, few.lookup), _BY_NUMBER, "sort", order)
                 return await self.fetch(shape, [*values, *few.values, limit, offset]) if few.values[0] else []
         return await self.fetch(Shape(projection, lookups, indexed, "walk", order), [*values, limit, offset])
@@ -128,10 +130,7 @@ class Reader:
             model = projection.model
             conditions = self.view.conditions(model) + _one_bound_a_side(conditions, order.column)
             lookups = (*shape_of(conditions), Lookup(column, "each"))
-            if order.column in INDEXED[model][column]:
-                shape = Shape(projection, lookups, frozenset({"org", column, order.column}), "walk_each", order)
-            else:
-                shape = Shape(projection, lookups, frozenset({"org", column}), "sort_each", order)
+            shape = Shape(projection, lookups, frozenset({"org", column, order.column}), "walk_each", order)
             rows = await self.fetch(shape, [*values_of(conditions), parents, limit, offset])
         pages: dict[str, list[Row]] = {parent: [] for parent in parents}
         for row in rows:
@@ -144,17 +143,15 @@ class Reader:
         exact, _, probes = route_of(model, shape_of(conditions), None)
         if exact is not None:
             return conditions, NEARLY_UNIQUE[conditions[exact].lookup.column]
-        for _, most in ROUNDS if len(probes) > 1 else ():
+        for _, most in (ROUNDS[0], ROUNDS[-1]) if len(probes) > 1 else ():
             if few := await self._few(model, conditions, probes, most):
                 return [*conditions, few], _BY_NUMBER
-        for probe in probes:
-            if driving := self._driving([conditions[at] for at in probe]):
-                column = driving[0].lookup.column
-                if column == "number":
-                    return [*conditions, *driving], _BY_NUMBER
-                return conditions, frozenset(
-                    {"org", column, "created_at"} if INDEXED[model][column] else {"org", column}
-                )
+        if probes:
+            driving = self._driving([conditions[at] for at in probes[0]])
+            column = driving[0].lookup.column
+            if column == "number":
+                return [*conditions, *driving], _BY_NUMBER
+            return conditions, frozenset({"org", column, "created_at"} if INDEXED[model][column] else {"org", column})
         # Given only the organization, SQLite would scan the rows of all.
         low, high = self._numbers
         return [*conditions, where("number", "gte", low), where("number", "lte", high)], _BY_NUMBER | {"org"}
@@ -166,13 +163,15 @@ class Reader:
         return low, low | ORDER_MASK
 
     def _driving(self, conditions: list[Condition]) -> list[Condition]:
-        """The same conditions in a form that an index answers; none for a term that has no trigram."""
+        """The same conditions in a form that an index answers, or for a term with no trigram a scan of the bodies."""
         (column, _), values = conditions[0]
         if column == "tags":
             return [where("number", "tagged", self.view.org, orjson.loads(values[0]))]
         if column == "search":
             pattern = self.database.engine.dialect.pattern(values[0])
-            return [where("number", "found", pattern, values[0], *self._numbers)] if pattern else []
+            if pattern is None:
+                return [where("number", "scanned", values[0], *self._numbers)]
+            return [where("number", "found", values[0], *self._numbers, pattern)]
         return conditions
 
     async def _few(
@@ -181,17 +180,13 @@ class Reader:
         """A list of at most `most` numbers that has all rows which meet the conditions, if some index gives one."""
         for probe in probes:
             driving = self._driving([conditions[at] for at in probe])
-            if not driving:
-                continue
             (column, operator), values = driving[0]
-            if column == "number":
-                slot = slots()
-                sql = f"{self.database.statements.side_numbers(operator, slot)} LIMIT {next(slot)}"
-                rows = await self.database.engine.fetch(sql, [*values, most + 1])
-            else:
+            if operator == "any":
+                driving = [where(column, "each", *values)]
+            if column != "number":
                 driving = [where("org", "eq", self.view.org), *driving]
-                shape = Shape(projection_of(model, _BY_NUMBER), shape_of(driving), frozenset({"org", column}), "some")
-                rows = await self.fetch(shape, [*values_of(driving), most + 1])
-            if len(rows) <= most:
-                return where("number", "any", [row["number"] for row in rows])
+            shape = Shape(projection_of(model, _BY_NUMBER), shape_of(driving), frozenset({"org", column}), "some")
+            (some,) = await self.fetch(shape, [*values_of(driving), most + 1])
+            if some["found"] <= most:
+                return where("number", "any", some["numbers"] if some["found"] else [])
         return None

@@ -6,10 +6,7 @@ from typing import NamedTuple
 from .conditions import Lookup
 from .models import Batch, Table, Task
 
-CREATED = ("created_at",)
-BOTH = ("created_at", "updated_at")
-
-# Columns of which one value names few rows, with the columns of their index.
+# Columns of which one value names few rows, with the columns of their index. A request id does so within a batch.
 NEARLY_UNIQUE = {
     "id": frozenset({"org", "id"}),
     "external_id": frozenset({"org", "external_id"}),
@@ -17,28 +14,30 @@ NEARLY_UNIQUE = {
     "request_id": frozenset({"org", "request_id", "batch_id"}),
 }
 
-# The other indexed columns, likeliest to be selective first, with the orders in which an index lists one value's rows.
-INDEXED: dict[Table, dict[str, tuple[str, ...]]] = {
+# The other indexed columns, likeliest to be selective first, and whether indexes list one value's rows in every order.
+INDEXED: dict[Table, dict[str, bool]] = {
     Task: {
-        "parent_id": CREATED,
-        "batch_id": CREATED,
-        "user_id": BOTH,
-        "schedule_id": CREATED,
-        "agent_id": CREATED,
-        "key": CREATED,
-        "error_code": CREATED,
-        "stage": CREATED,
-        "tags": (),
-        "search": (),
-        "status": BOTH,
-        "application_id": CREATED,
-        "type": CREATED,
-        "source": CREATED,
-        "finished_at": (),
-        "updated_at": (),
-        "created_at": (),
+        "parent_id": True,
+        "batch_id": True,
+        "request_id": False,
+        "user_id": True,
+        "schedule_id": True,
+        "agent_id": True,
+        "key": True,
+        "error_code": True,
+        "stage": True,
+        "tags": False,
+        "search": False,
+        "status": True,
+        "application_id": True,
+        "type": True,
+        "source": True,
+        "callback_status": False,
+        "finished_at": False,
+        "updated_at": False,
+        "created_at": False,
     },
-    Batch: {"user_id": BOTH, "status": BOTH, "updated_at": (), "created_at": ()},
+    Batch: {"user_id": True, "status": True, "updated_at": False, "created_at": False},
 }
 
 
@@ -59,16 +58,16 @@ def route_of(model: Table, lookups: tuple[Lookup, ...], order_column: str | None
         return [at for at, lookup in enumerate(lookups) if lookup.column == column and lookup.operator in operators]
 
     for column in NEARLY_UNIQUE:
-        if exact := on(column, "eq", "any"):
+        if (exact := on(column, "eq", "any")) and (column != "request_id" or on("batch_id", "eq")):
             return Route(exact[0], None, ())
 
     probes: list[tuple[int, ...]] = []
     leaders: list[int] = []
-    for column, orders in INDEXED[model].items():
+    for column, is_ordered in INDEXED[model].items():
         values = on(column, "eq") or on(column, "any")
         if values:
             probes.append((values[0],))
-            leaders += values[:1] if order_column in orders else []
+            leaders += values[:1] if order_column and is_ordered else []
         elif column != order_column and (bounds := on(column, "gt", "gte", "lt", "lte") or on(column, "not_null")):
             probes.append(tuple(bounds))
         probes += [(at,) for at in on(column, "contains", "body_contains")]

@@ -41,6 +41,7 @@ DIALECT = Dialect(
     any_of="{column} IN (SELECT value FROM json_each({values}))",
     among="{column} IN ({query})",
     for_each="SELECT one.number FROM json_each({values}) AS each CROSS JOIN {table} one WHERE one.number IN ({query})",
+    as_list="json_group_array({})",
     contains="instr({text}, {part}) > 0",
     size="length({})",
     read_bulky="CAST({} AS TEXT)",
@@ -72,10 +73,14 @@ def _bind(values: Sequence[Any]) -> list[Any]:
     return [orjson.dumps(value).decode() if type(value) is list else value for value in values]
 
 
+def _slot(model: Table, name: str) -> str:
+    return DIALECT.write_bulky.format("?") if columns_of(model)[name].bulky else "?"
+
+
 @cache
 def _insert(model: Table, on_conflict: str) -> tuple[str, Callable[[Row], Sequence[Any]]]:
-    names, columns = list(blank_row(model)), columns_of(model)
-    slots = ", ".join(DIALECT.write_bulky.format("?") if columns[name].bulky else "?" for name in names)
+    names = list(blank_row(model))
+    slots = ", ".join(_slot(model, name) for name in names)
     return f"INSERT INTO {table_of(model)} ({', '.join(names)}) VALUES ({slots}) {on_conflict}", itemgetter(*names)
 
 
@@ -112,12 +117,14 @@ class _Connection:
     async def fetch(self, sql: str, values: Sequence[Any] = ()) -> Sequence[Row]:
         return await self.run(self.rows, sql, values, self._limits.max_read_seconds)
 
-    async def execute_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
-        await self.run(self.raw.executemany, sql.replace("$", "?"), rows)
+    async def update(self, model: Table, names: tuple[str, ...], rows: Sequence[Row]) -> None:
+        assignments = ", ".join(f"{name} = {_slot(model, name)}" for name in names)
+        sql = f"UPDATE {table_of(model)} SET {assignments} WHERE number = ?"
+        await self.run(self.raw.executemany, sql, list(map(itemgetter(*names, "number"), rows)))
 
     async def insert(self, model: Table, rows: Sequence[Row], on_conflict: str = "") -> None:
         sql, values_of = _insert(model, on_conflict)
-        await self.execute_many(sql, [values_of(row) for row in rows])
+        await self.run(self.raw.executemany, sql, [values_of(row) for row in rows])
 
     def is_closed(self) -> bool:
         return False

@@ -30,18 +30,18 @@ class Shape(NamedTuple):
 
     Forms, and their parameters:
     - `all`: every row, in no order.
-    - `some`: any rows, up to a limit.
+    - `some`: one row, of how many rows are `found` up to a limit, and their `numbers` if that was not reached.
     - `walk`: along an index that gives the order; limit and offset.
     - `peek`: a walk that gives up after a number of index entries, or at a time; those two, then limit and offset.
     - `sort`: fetch, then sort; limit and offset.
     - `merge`: a walk for each value of the `each` lookup, as one list; the walks' limit, then limit and offset.
-    - `walk_each`, `sort_each`: a page for each value of the `each` lookup, in order; their limit and offset.
+    - `walk_each`: a page for each value of the `each` lookup, in order; their limit and offset.
     """
 
     projection: Projection
     lookups: tuple[Lookup, ...]
     indexed: frozenset[str]
-    form: Literal["all", "some", "walk", "peek", "sort", "merge", "walk_each", "sort_each"] = "all"
+    form: Literal["all", "some", "walk", "peek", "sort", "merge", "walk_each"] = "all"
     order: Order | None = None
 
 
@@ -127,19 +127,22 @@ class Statements:
             case "body_contains":
                 body = "(SELECT body FROM task_search WHERE task_search.number = task.number)"
                 return _Sql(dialect.contains.format(text=body, part=next(slot)))
-            case "tagged" | "found":
-                return _Sql(dialect.among.format(column=column, query=self.side_numbers(operator, slot)))
+            case "tagged" | "found" | "scanned":
+                return _Sql(dialect.among.format(column=column, query=self._side_numbers(operator, slot)))
             case _:
                 return Q(**{column + _TORTOISE_OPERATORS[operator]: RawSQL(next(slot))})  # pyright: ignore[reportArgumentType]
 
-    def side_numbers(self, operator: str, slot: Iterator[str]) -> str:
-        """The numbers of the tasks with a tag (org, tag) or a term (pattern, term, lowest and highest number)."""
+    def _side_numbers(self, operator: str, slot: Iterator[str]) -> str:
+        """The numbers of the tasks with a tag (org, tag) or a term (term, lowest and highest number, pattern)."""
         if operator == "tagged":
             return f"SELECT task AS number FROM task_tag WHERE org = {next(slot)} AND tag = {next(slot)}"
-        names = dict(zip(("pattern", "term", "low", "high"), slot, strict=False))
-        long = "SELECT number FROM task_search WHERE is_long AND number BETWEEN {low} AND {high} AND ".format(**names)
-        contains = self.dialect.contains.format(text="body", part=names["term"])
-        return f"{self.dialect.proposed.format(**names)} UNION ALL {long}{contains}"
+        term, low, high = next(slot), next(slot), next(slot)
+        contains = self.dialect.contains.format(text="body", part=term)
+        scan = f"SELECT number FROM task_search WHERE number BETWEEN {low} AND {high} AND {contains}"
+        if operator == "scanned":
+            return scan
+        proposed = self.dialect.proposed.format(term=term, low=low, high=high, pattern=next(slot))
+        return f"{proposed} UNION ALL {scan} AND is_long"
 
     def _read(self, model: Table, name: str) -> str:
         column = f"{table_of(model)}.{name}"
@@ -163,8 +166,10 @@ class Statements:
     def _rows(self, shape: Shape) -> str:
         projection, lookups, indexed, form, order = shape
         model, slot = projection.model, slots()
-        if form in ("merge", "walk_each", "sort_each"):
+        if form in ("merge", "walk_each"):
             return self._rows_for_each(shape)
+        if form == "some":
+            return self._some(shape)
         conditions = self.conditions(model, lookups, indexed, slot)
         if form == "peek":
             assert order is not None
@@ -177,8 +182,23 @@ class Statements:
                 _Hidden(one) if lookup == far else one for lookup, one in zip(lookups, conditions, strict=True)
             ]
             conditions.append(_Sql(f"{order.column} {'>=' if order.descending else '<='} {horizon}"))
-        end = "" if form == "all" else f" LIMIT {next(slot)}" + ("" if form == "some" else f" OFFSET {next(slot)}")
+        end = "" if form == "all" else f" LIMIT {next(slot)} OFFSET {next(slot)}"
         return self.select(model, self._terms(projection, slot), conditions, order, sorts=form == "sort") + end
+
+    def _some(self, shape: Shape) -> str:
+        model, slot, (column, operator) = shape.projection.model, slots(), shape.lookups[-1]
+        if column == "number":
+            numbers = self._side_numbers(operator, slot)
+        else:
+            numbers = self.select(model, {"number": None}, self.conditions(model, shape.lookups, shape.indexed, slot))
+        values = next(slot) if operator == "each" else None
+        limit = f"CAST({next(slot)} AS BIGINT)"
+        if values:
+            numbers = self.dialect.for_each.format(
+                values=values, table=table_of(model), query=f"{numbers} LIMIT {limit}"
+            )
+        listed = f"CASE WHEN COUNT(*) < {limit} THEN {self.dialect.as_list.format('number')} END"
+        return f"SELECT COUNT(*) AS found, {listed} AS numbers FROM ({numbers} LIMIT {limit}) AS probed"
 
     def _rows_for_each(self, shape: Shape) -> str:
         """The list of values comes after the other lookups' values."""
@@ -186,8 +206,7 @@ class Statements:
         model, slot = projection.model, slots()
         conditions = self.conditions(model, lookups, indexed, slot)
         values = next(slot)
-        one = self.select(model, {"number": None}, conditions, order, sorts=form == "sort_each")
-        one += f" LIMIT {next(slot)}"
+        one = self.select(model, {"number": None}, conditions, order) + f" LIMIT {next(slot)}"
         page = f" LIMIT {next(slot)} OFFSET {next(slot)}" if form == "merge" else ""
         one += "" if page else f" OFFSET {next(slot)}"
         numbers = self.dialect.for_each.format(values=values, table=table_of(model), query=one)

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
-from functools import lru_cache
 
 from .errors import Code, Refusal
 
@@ -19,7 +18,10 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 # As seconds this is the year 5138, and as milliseconds 1973.
 _LARGEST_UNIX_SECONDS = 10**11
-_MINUTES = [f"{hour:02}:{minute:02}:" for hour in range(24) for minute in range(60)]
+_MOST_HOURS = 50_000
+_IN_HOUR = [f"{minute:02}:{second:02}." for minute in range(60) for second in range(60)]
+_DIGITS = [f"{number:03}" for number in range(1000)]
+_LAST_DIGITS = [f"{digits}Z" for digits in _DIGITS]
 
 
 def system_clock() -> int:
@@ -51,12 +53,20 @@ def to_micros(moment: datetime) -> int:
     return (moment - _EPOCH) // _MICROSECOND
 
 
-@lru_cache(maxsize=4096)
-def _day(days: int) -> str:
-    return f"{date(1970, 1, 1) + timedelta(days)}T"
+class _Hours(dict[int, str]):
+    """`2026-03-01T09:` by hours since 1970."""
+
+    def __missing__(self, hour: int) -> str:
+        if len(self) >= _MOST_HOURS:
+            self.clear()
+        text = self[hour] = f"{date(1970, 1, 1) + timedelta(hour // 24)}T{hour % 24:02}:"
+        return text
+
+
+_HOURS = _Hours()
 
 
 def format_time(micros: int) -> str:
-    """RFC 3339 with six decimals, so that the strings sort as the times do. Tables beat `isoformat` threefold."""
-    digits = str(100 * SECOND + micros % MINUTE)
-    return f"{_day(micros // DAY)}{_MINUTES[micros // MINUTE % 1440]}{digits[1:3]}.{digits[3:]}Z"
+    """RFC 3339 with six decimals, so that the strings sort as the times do. Pages spend much of their time here."""
+    seconds, rest = micros // 1_000_000, micros % 1_000_000
+    return f"{_HOURS[seconds // 3600]}{_IN_HOUR[seconds % 3600]}{_DIGITS[rest // 1000]}{_LAST_DIGITS[rest % 1000]}"

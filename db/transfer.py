@@ -83,16 +83,6 @@ async def load(transaction: Transaction, ledger: Ledger, commands: Sequence[Comm
         ledger.running_batches = (await transaction.fetch(sql, (org,)))[0]["running"]
 
 
-@lru_cache(maxsize=1024)
-def _update(dialect: Dialect, model: Table, names: tuple[str, ...]) -> str:
-    columns = columns_of(model)
-    assignments = (
-        f"{name} = {dialect.write_bulky.format(f'${slot}') if columns[name].bulky else f'${slot}'}"
-        for slot, name in enumerate(names, 1)
-    )
-    return f"UPDATE {table_of(model)} SET {', '.join(assignments)} WHERE number = ${len(names) + 1}"
-
-
 def _changed_columns(before: Row, after: Row) -> tuple[str, ...]:
     # A bulky column may have been set without being loaded.
     return tuple([name for name, value in after.items() if name not in before or before[name] != value])
@@ -114,13 +104,17 @@ async def _write_records(transaction: Transaction, ledger: Ledger, model: Table)
     # Deletions come first, because a new row may take an id that they free.
     await _delete(transaction, dialect, model, "number", [n for n, (old, new) in changes.items() if old and not new])
     await _insert(transaction, model, [new for old, new in changes.values() if new and not old])
-    updates: defaultdict[tuple[str, ...], list[list[Any]]] = defaultdict(list)
-    for number, (old, new) in changes.items():
+    # Rows share a statement unless they differ in which bulky columns changed: each row has all the others in hand.
+    updates: defaultdict[frozenset[str], tuple[set[str], list[Row]]] = defaultdict(lambda: (set(), []))
+    bulky = frozenset(columns_of(model)).difference(light_columns(model))
+    for old, new in changes.values():
         if old and new:
-            names = _changed_columns(old, new)
-            updates[names].append([*(new[name] for name in names), number])
-    for names, rows in updates.items():
-        await transaction.execute_many(_update(dialect, model, names), rows)
+            changed = _changed_columns(old, new)
+            names, rows = updates[bulky.intersection(changed)]
+            names.update(changed)
+            rows.append(new)
+    for names, rows in updates.values():
+        await transaction.update(model, tuple(sorted(names)), rows)
 
 
 async def _write_search(transaction: Transaction, ledger: Ledger) -> None:
@@ -177,6 +171,6 @@ async def write(transaction: Transaction, ledger: Ledger, org_before: Row) -> No
                 ledger.rollups.add(task, totals_of_task(task), sign)
     await ledger.rollups.write(transaction)
     if names := _changed_columns(dict(org_before), ledger.org):
-        dialect = ledger.statements.dialect
-        values = [*(ledger.org[name] for name in names), ledger.org["number"]]
-        await transaction.fetch(_update(dialect, Organization, names) + dialect.announce, values)
+        assignments = ", ".join(f"{name} = ${slot}" for slot, name in enumerate(names, 2))
+        sql = f"UPDATE organization SET {assignments} WHERE number = $1{ledger.statements.dialect.announce}"
+        await transaction.fetch(sql, [ledger.org[name] for name in ("number", *names)])

@@ -8,6 +8,7 @@ from typing import Any
 from graphql import GraphQLError
 
 from ..db.columns import free_text
+from ..db.engine import cause_of
 from ..db.errors import Code, Refusal
 from .notes import note_error
 
@@ -38,7 +39,7 @@ def _internal(error: BaseException) -> Refusal:
 def _entry(refusal: Refusal) -> dict[str, Any]:
     note_error(refusal.code)
     if refusal.code is Code.UNAVAILABLE and refusal.__cause__:
-        logger.warning("The database is unavailable: %s", str(refusal.__cause__) or type(refusal.__cause__).__name__)
+        logger.warning("The database is unavailable: %s", cause_of(refusal))
     field = {"field": refusal.field} if refusal.field else {}
     return {"message": _tidy(str(refusal)), "extensions": {"code": refusal.code, **field, **refusal.details}}
 

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Generator, Hashable
 from contextlib import contextmanager
 from typing import Self
 
+from ..db.engine import cause_of
 from ..db.errors import Refusal
 
 logger = logging.getLogger("tasktrail")
@@ -20,7 +21,7 @@ def carrying_on(what: str) -> Generator[None]:
     try:
         yield
     except Refusal as refusal:
-        logger.warning("%s failed, and will be tried again: %s", what, str(refusal.__cause__ or "") or refusal)
+        logger.warning("%s failed, and will be tried again: %s", what, cause_of(refusal))
     except Exception:
         logger.exception("%s failed, and will be tried again.", what)
 

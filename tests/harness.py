@@ -121,7 +121,7 @@ class Server:
         await self._uvicorn.serve()
 
     def __enter__(self):
-        self.http = httpx.Client(timeout=90, trust_env=False)
+        self.http = httpx.Client(timeout=90, trust_env=False, limits=httpx.Limits())
         self._thread.start()
         eventually(lambda: self._uvicorn.started or not self._thread.is_alive())
         assert self._uvicorn.started

@@ -63,7 +63,8 @@ def test_a_table_has_the_columns_of_its_model(server, model):
 
 @pytest.mark.parametrize("model", INDEXED)
 def test_routes_and_ordered_indexes_match(server, model):
-    routed = {("org", column, order, "number") for column, orders in INDEXED[model].items() for order in orders}
+    ordered = [column for column, is_ordered in INDEXED[model].items() if is_ordered]
+    routed = {("org", column, order, "number") for column in ordered for order in ("created_at", "updated_at")}
     real = indexes(server, models.table_of(model))
     assert {index for index in real if len(index) == 4 and index[-1] == "number"} == routed
     # Tags and search bodies have tables of their own.

@@ -192,7 +192,7 @@ def test_random_lists_match_the_model_on_every_route(world, monkeypatch):
     taken = {" ".join(route) for route in routes}
     assert taken == {"walk", "sort", "merge", "peek", "peek sort", "peek peek", "peek peek sort", "peek peek walk"}
     for side_table in ("task_tag", "is_long"):
-        uses = {"COUNT(" in statement.sql for statement in log if side_table in statement.sql}
+        uses = {"AS probed" in statement.sql for statement in log if side_table in statement.sql}
         assert uses == {False, True}, f"{side_table} serves both probes and counts"
 
 

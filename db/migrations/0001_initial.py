@@ -76,7 +76,10 @@ TABLES = [
         status {name} NOT NULL, callback_url {name} NOT NULL, callback_receiver {name} NOT NULL)""",
 ]
 
-LISTED_BY = "batch_id parent_id user_id schedule_id agent_id key error_code application_id stage type source"
+LISTED_BY = {
+    "task": "status batch_id parent_id user_id schedule_id agent_id key error_code application_id stage type source",
+    "batch": "status user_id",
+}
 
 # Name, columns and condition. A name starts with its table's.
 UNIQUE_INDEXES = [
@@ -91,18 +94,24 @@ INDEXES = [
         for index in [
             (f"{table}__created", "org, created_at, number", ""),
             (f"{table}__updated", "org, updated_at, number", ""),
-            (f"{table}__status", "org, status, created_at, number", ""),
-            (f"{table}__status_updated", "org, status, updated_at, number", ""),
-            (f"{table}__user_id_updated", "org, user_id, updated_at, number", "user_id IS NOT NULL"),
             (f"{table}__external_id", "org, external_id", "external_id IS NOT NULL"),
             (f"{table}__feed", "org, feed", ""),
             (f"{table}__finished", "org, finished_at", "finished_at IS NOT NULL"),
-            (f"{table}__deadline", "deadline", "deadline IS NOT NULL AND finished_at IS NULL"),
+            (f"{table}__deadline", "deadline, org", "deadline IS NOT NULL AND finished_at IS NULL"),
         ]
     ),
-    *((f"task__{name}", f"org, {name}, created_at, number", f"{name} IS NOT NULL") for name in LISTED_BY.split()),
+    *(
+        (
+            f"{table}__{name}_{order}",
+            f"org, {name}, {order}_at, number",
+            "" if name == "status" else f"{name} IS NOT NULL",
+        )
+        for table, names in LISTED_BY.items()
+        for name in names.split()
+        for order in ("created", "updated")
+    ),
+    ("task__callback", "org, callback_status", "callback_status IS NOT NULL"),
     ("task__trace_id", "org, trace_id", "trace_id IS NOT NULL"),
-    ("batch__user_id", "org, user_id, created_at, number", "user_id IS NOT NULL"),
     ("batch__running", "org", "finished_at IS NULL AND origin IS NULL"),
     ("task_search__long", "number", "is_long"),
     ("task_tag__tag", "org, tag, task", ""),
@@ -143,9 +152,8 @@ def _statements(dialect: str) -> list[str]:
         statements += ["ANALYZE sqlite_master", "DELETE FROM sqlite_stat1"]
         for name, columns, _ in UNIQUE_INDEXES + INDEXES:
             rows = ["1000000" if column == "org" else "10" for column in columns.split(", ")]
-            statements.append(
-                f"INSERT INTO sqlite_stat1 VALUES ('{name.split('__')[0]}', '{name}', '1000000 {' '.join(rows)}')"
-            )
+            figures = "10 1" if name == "task_search__long" else f"1000000 {' '.join(rows)}"
+            statements.append(f"INSERT INTO sqlite_stat1 VALUES ('{name.split('__')[0]}', '{name}', '{figures}')")
     return statements
 
 
