@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: help run test test-sqlite test-postgres test-clients bench bench-quick check format constraints
+.PHONY: help run test test-sqlite test-postgres test-clients soak bench bench-quick check format constraints
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' Makefile | awk -F ':.*## ' '{ printf "%-15s %s\n", $$1, $$2 }'
@@ -21,6 +21,10 @@ test-postgres: .venv/.test ## Run the same tests on a throwaway PostgreSQL clust
 
 test-clients: .venv/.test ## Test with real gateways, client libraries, a browser and pip (needs npm and Chromium)
 	$(BIN)/pytest tests/clients tests/browser tests/install
+
+soak: .venv/.test ## Long runs of the crash, outage and limit tests, on both databases
+	$(BIN)/pytest --soak -s -m soaks --database sqlite
+	$(BIN)/pytest --soak -s -m soaks --database postgres
 
 bench: .venv/.test ## Measure beside PostGraphile, on 1M tasks; ARGS=--help lists the other benchmarks
 	$(BIN)/python -m bench $(ARGS)

@@ -165,7 +165,8 @@ class Name(Column):
         return _identifier(value)
 
     def encode(self, value: object, limits: Limits) -> str:
-        text = self.clean(value)
+        # Nearly every name is printable, and so has nothing to clean.
+        text = value if type(value) is str and value.isprintable() else self.clean(value)
         if len(text) > limits.max_name_length:
             limits.check("max_name_length", len(text), "This has {} characters")
         return text
@@ -188,9 +189,9 @@ class Key(Name):
         # Normalising is slow and can grow a text eighteenfold, but shrinks none to less than a quarter.
         if (length := len(_string(value).strip())) > 4 * limits.max_name_length:
             limits.check("max_name_length", length, "This has {} characters")
-        return super().encode(value, limits)
+        return super().encode(self._normalised(value), limits)
 
-    def clean(self, value: object) -> str:
+    def _normalised(self, value: object) -> str:
         # Lower-casing can undo NFKC, and NFKC can add outer spaces; stored keys must read back as themselves.
         key = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", _identifier(value)).lower()).strip()
         segments = key.removesuffix("/").split("/")

@@ -24,6 +24,8 @@ class Dialect:
     among: str
     # The `number`s that a query gives when run for each `each.value` of a list of strings.
     for_each: str
+    # Whether `for_each` gives all of the query's columns, and its rows in their order.
+    has_lateral: bool
     # Gathers a column into what a list parameter takes.
     as_list: str
     contains: str

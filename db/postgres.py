@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import lru_cache
 from math import ceil
@@ -56,7 +56,8 @@ def _pattern(term: str) -> str | None:
 DIALECT = Dialect(
     any_of="{column} = ANY({values})",
     among="{column} = ANY(ARRAY({query}))",
-    for_each="SELECT one.number FROM unnest({values}::text[]) AS each (value), LATERAL ({query}) one",
+    for_each="SELECT one.* FROM unnest({values}::text[]) AS each (value), LATERAL ({query}) one",
+    has_lateral=True,
     as_list="array_agg({})",
     contains="strpos({text}, {part}) > 0",
     size="octet_length({})",
@@ -110,7 +111,8 @@ class _Session:
 
     async def insert(self, model: Table, rows: Sequence[Row], on_conflict: str = "") -> None:
         names = tuple(blank_row(model))
-        records = map(itemgetter(*names), rows)
+        values_of: Callable[[Row], tuple[Any, ...]] = itemgetter(*names)
+        records = map(values_of, rows)
         if len(rows) >= COPY_FROM and not on_conflict:
             await self._connection.copy_records_to_table(table_of(model), records=records, columns=names)
         else:

@@ -8,6 +8,9 @@ from .errors import over_limit
 from .limits import Limits
 from .models import Row, Table, columns_of
 
+# A projection may name this beside its columns, for rows that must say which model they are of.
+TYPENAME = "__typename"
+
 
 class Projection:
     """Compared by identity: get one from `projection_of`.
@@ -28,7 +31,7 @@ _interned = lru_cache(maxsize=1024)(Projection)
 
 
 def projection_of(model: Table, columns: Iterable[str], weights: Mapping[str, int] | None = None) -> Projection:
-    return _interned(model, tuple(sorted(set(columns))), tuple(sorted((weights or {}).items())))
+    return _interned(model, tuple(sorted(set(columns) or {"number"})), tuple(sorted((weights or {}).items())))
 
 
 def heaviest_row(model: Table, weights: Mapping[str, int], limits: Limits) -> int:

@@ -41,6 +41,7 @@ DIALECT = Dialect(
     any_of="{column} IN (SELECT value FROM json_each({values}))",
     among="{column} IN ({query})",
     for_each="SELECT one.number FROM json_each({values}) AS each CROSS JOIN {table} one WHERE one.number IN ({query})",
+    has_lateral=False,
     as_list="json_group_array({})",
     contains="instr({text}, {part}) > 0",
     size="length({})",

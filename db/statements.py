@@ -19,7 +19,7 @@ from .conditions import Lookup
 from .cursors import Order
 from .engine import Dialect
 from .models import Table, columns_of, table_of
-from .projections import Projection, projection_of
+from .projections import TYPENAME, Projection, projection_of
 
 CACHED_SHAPES = 2048
 _TORTOISE_OPERATORS = {"eq": "", "gt": "__gt", "gte": "__gte", "lt": "__lt", "lte": "__lte"}
@@ -151,7 +151,10 @@ class Statements:
     def _terms(self, projection: Projection, slot: Iterator[str]) -> dict[str, str | None]:
         model, dialect = projection.model, self.dialect
         columns = columns_of(model)
-        terms = {name: self._read(model, name) if columns[name].bulky else None for name in projection.columns}
+        stored = [name for name in projection.columns if name != TYPENAME]
+        terms = {name: self._read(model, name) if columns[name].bulky else None for name in stored}
+        if TYPENAME in projection.columns:
+            terms[TYPENAME] = f"'{model.__name__}'"
         if projection.weights:
             share = f"CAST({next(slot)} AS BIGINT)"
             weights: list[str] = []
@@ -206,6 +209,10 @@ class Statements:
         model, slot = projection.model, slots()
         conditions = self.conditions(model, lookups, indexed, slot)
         values = next(slot)
+        if form == "walk_each" and self.dialect.has_lateral:
+            end = f" LIMIT {next(slot)} OFFSET {next(slot)}"
+            one = self.select(model, self._terms(projection, slot), conditions, order) + end
+            return self.dialect.for_each.format(values=values, query=one)
         one = self.select(model, {"number": None}, conditions, order) + f" LIMIT {next(slot)}"
         page = f" LIMIT {next(slot)} OFFSET {next(slot)}" if form == "merge" else ""
         one += "" if page else f" OFFSET {next(slot)}"

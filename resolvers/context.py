@@ -46,6 +46,8 @@ class Context:
         self.allowance: Allowance | None = None
         # What each root field gave or raised, by response key.
         self.outcomes: dict[str, Any] = {}
+        # The values of each relation and connection, by the parents' `parent_column`.
+        self.related: dict[Selected, dict[str, Any]] = {}
 
     @property
     def reader(self) -> Reader:
@@ -68,13 +70,15 @@ class Context:
         return f"{self.base_url}{tokens.OUTPUT_PATH}/{link}"
 
     def loaded(self, parent: Row, path: Path) -> Any:
-        # Beneath an abstract type one key may be selected once for each type, and the row has the slot of its own.
-        fields, found = self.roots, self.roots
-        for key in path.as_list():
-            if isinstance(key, str):
-                found = [field for field in fields if field.key == key]
-                fields = [field for one in found for beneath in one.beneath.values() for field in beneath]
-        return next(parent[field.slot] for field in found if field.slot in parent)
+        field = self._selected(path)
+        return self.related[field].get(parent[field.parent_column])
+
+    def _selected(self, path: Path) -> Selected:
+        outer = path.prev
+        while outer and isinstance(outer.key, int):
+            outer = outer.prev
+        fields = self._selected(outer).beneath[str(path.typename)] if outer else self.roots
+        return next(field for field in fields if field.key == path.key)
 
 
 class _Call(NamedTuple):

@@ -1,5 +1,7 @@
 """The fields through which a federated gateway reads the subgraph."""
 
+from collections import defaultdict
+from collections.abc import Collection
 from typing import Annotated, Any, cast
 
 import strawberry
@@ -8,13 +10,15 @@ from strawberry.types.field import StrawberryField
 
 from ..db.drafts import checked_name
 from ..db.errors import Code, Refusal
+from ..db.limits import Limits
 from ..db.models import Row
+from ..db.projections import TYPENAME
 from ..schema.batches import Batch
 from ..schema.fields import about, plain
 from ..schema.tasks import Task
 from ..schema.users import User
 from .context import Call
-from .loading import need_by_id, records, with_related
+from .loading import need_by_id, records, users
 from .selections import MODELS
 
 
@@ -28,38 +32,40 @@ async def service(call: Call) -> Row:
     return {"sdl": call.context.services.sdl}
 
 
-def _reference(call: Call, representation: object, field: str) -> tuple[str, str]:
-    given = cast(Row, representation) if isinstance(representation, dict) else cast(Row, {})
-    type_name, entity_id = given.get("__typename"), given.get("id")
-    if not isinstance(type_name, str) or type_name not in call.selected.beneath:
-        reason = f"A representation is an object whose __typename is one of {', '.join(call.selected.beneath)}."
-        raise Refusal(Code.BAD_INPUT, reason, field)
-    if type(entity_id) not in (str, int):
-        raise Refusal(Code.BAD_INPUT, "A representation has an id, which is a string or an integer.", f"{field}.id")
-    return type_name, checked_name(str(entity_id), f"{field}.id", call.context.database.limits)
+def _reference(representation: object, type_names: Collection[str], limits: Limits) -> tuple[str, str]:
+    given = cast(Row, representation if isinstance(representation, dict) else {})
+    type_name: object = given.get(TYPENAME)
+    if type(type_name) is not str or type_name not in type_names:
+        reason = f"A representation is an object whose __typename is one of {', '.join(type_names)}."
+        raise Refusal(Code.BAD_INPUT, reason)
+    entity_id: object = given.get("id")
+    if type(entity_id) is not str and type(entity_id) is not int:
+        raise Refusal(Code.BAD_INPUT, "A representation has an id, which is a string or an integer.", "id")
+    return type_name, checked_name(str(entity_id), "id", limits)
 
 
 async def _entities(
     call: Call, representations: Annotated[list[FederationAny], about("Each has a __typename and an id.")]
 ) -> list[Row | Refusal | None]:
     context, selected = call
-    context.database.limits.check("max_list_values", len(representations), "There are {} values", "representations")
+    limits = context.database.limits
+    limits.check("max_list_values", len(representations), "There are {} values", "representations")
     entities: list[Row | Refusal | None] = [None] * len(representations)
-    wanted: dict[str, dict[int, str]] = {}
+    wanted: defaultdict[str, dict[int, str]] = defaultdict(dict)
     for place, representation in enumerate(representations):
         try:
-            type_name, entity_id = _reference(call, representation, f"representations[{place}]")
-            wanted.setdefault(type_name, {})[place] = entity_id
+            type_name, entity_id = _reference(representation, selected.beneath, limits)
+            wanted[type_name][place] = entity_id
         except Refusal as refusal:
-            entities[place] = refusal
+            entities[place] = refusal.within(f"representations[{place}]")
     for type_name, ids in wanted.items():
-        need = need_by_id(selected, MODELS.get(type_name))
-        if type_name in MODELS:
-            rows = await records(context, need, list(ids.values()))
-        else:
-            rows = await with_related(context, need, [{"id": user_id} for user_id in ids.values()])
-        for place, row in zip(ids, rows, strict=True):
-            entities[place] = row and dict(row.items(), __typename=type_name)
+        need, load = (
+            need_by_id(selected, MODELS.get(type_name), extra=(TYPENAME,)),
+            records if type_name in MODELS else users,
+        )
+        found = await load(context, need, list(ids.values()))
+        for place, entity_id in ids.items():
+            entities[place] = found.get(entity_id)
     return entities
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from ..db.conditions import where
 from ..db.cursors import cursor_of
 from ..db.models import Row, Table, Task
-from ..db.projections import Projection
+from ..db.projections import TYPENAME, Projection
 from ..db.totals import count, counts
 from ..schema.fields import Members, Relation
 from .context import Context
@@ -35,53 +35,44 @@ async def read_by_ids(context: Context, need: Need, ids: Collection[str]) -> dic
     return await reader.by_ids(_projection(context, need, with_view=reader.view.is_narrowed), ids) if ids else {}
 
 
-async def records(context: Context, need: Need, ids: Sequence[str | None]) -> list[Row | None]:
-    """For each id the record with all that is selected beneath it, or None."""
-    found = await read_by_ids(context, need, {record_id for record_id in ids if record_id is not None})
-    return await with_related_or_none(context, need, [None if key is None else found.get(key) for key in ids])
+async def records(context: Context, need: Need, ids: Sequence[str]) -> dict[str, Row]:
+    """The same, with all that is selected beneath them loaded."""
+    found = await read_by_ids(context, need, ids)
+    if need.related or context.allowance:
+        await load_related(context, need, [found[key] for key in ids if key in found])
+    return found
 
 
-async def with_related_or_none(context: Context, need: Need, rows: list[Row | None]) -> list[Row | None]:
-    if not need.related and context.allowance is None:
-        return rows
-    loaded = iter(await with_related(context, need, [row for row in rows if row is not None]))
-    return [None if row is None else next(loaded) for row in rows]
+async def users(context: Context, need: Need, ids: Sequence[str]) -> dict[str, Row]:
+    """Any id names a user: it is another subgraph that knows which exist."""
+    found: dict[str, Row] = {user_id: {"id": user_id, TYPENAME: "User"} for user_id in ids}
+    await load_related(context, need, [found[user_id] for user_id in ids])
+    return found
 
 
-async def with_related(context: Context, need: Need, rows: Sequence[Row]) -> Sequence[Row]:
-    """Rows with their relations and connections. A row is given once for each time that the response has it."""
+async def load_related(context: Context, need: Need, rows: Sequence[Row]) -> None:
+    """Put the rows' relations and connections in the context. Give a row once for each time the response has it."""
     if context.allowance is not None:
         context.allowance.spend(rows)
-    if not need.related or not rows:
-        return rows
-    copies = [dict(row.items()) for row in rows]
-    for field in need.related:
-        source = field.source
-        values: Sequence[Row | None]
+    for field in need.related if rows else ():
+        source, column = field.source, field.parent_column
+        keys: list[str] = [key for row in rows if (key := row[column]) is not None]
         if isinstance(source, Members):
-            values = await connections(context, field, source.model, source.column, [row["id"] for row in rows])
+            context.related[field] = await connections(context, field, source.model, source.column, keys)
         else:
             assert isinstance(source, Relation)
-            ids: list[str | None] = [row[source.column] for row in rows]
-            beneath = need_by_id(field, source.model)
-            if source.model is None:
-                values = await with_related_or_none(context, beneath, [None if i is None else {"id": i} for i in ids])
-            else:
-                values = await records(context, beneath, ids)
-        slot = field.slot
-        for copy, value in zip(copies, values, strict=True):
-            copy[slot] = value
-    return copies
+            load = records if source.model else users
+            context.related[field] = await load(context, need_by_id(field, source.model), keys)
 
 
 async def connections(
     context: Context, selected: Selected, model: Table, column: str | None = None, parents: Sequence[str] = ("",)
-) -> list[Row]:
-    """A connection for each parent, of the records that have it in `column`; without a column, one of all records."""
+) -> dict[str, Any]:
+    """A connection for each parent, of the records that have it in `column`; without one, "" has all records."""
     reader, names, distinct = context.reader, selected.names, list(dict.fromkeys(parents))
     paging = Paging(model, context.arguments[selected], reader)
     order, has_cursors = paging.order, "edges.cursor" in names
-    extra = (order.column, "number") if has_cursors or "pageInfo" in names else ("number",)
+    extra = (order.column, "number") if has_cursors or "pageInfo" in names else ()
     need = selected.need(_type_name(model), _AT_NODES, extra if column is None else (*extra, column))
 
     async def fetch(projection: Projection, *page: Any) -> dict[str, Any]:
@@ -89,21 +80,17 @@ async def connections(
             return {"": await reader.page(projection, *page)}
         return await reader.pages(projection, column, distinct, *page)
 
-    result: list[dict[str, Any]] = [{} for _ in parents]
+    result: dict[str, dict[str, Any]] = {parent: {} for parent in distinct}
     if "nodes" in names or "edges" in names or "pageInfo" in names:
         behind = None
         if (check := paging.other_side(names)) is not None:
-            behind = await fetch(
-                selected.need(_type_name(model), (), (column or "number",)).projections[False, False], *check
-            )
-        # Nothing may be awaited between this and `with_related`, which charges the rows to the allowance.
+            keys_only = selected.need(_type_name(model), (), (column or "number",))
+            behind = await fetch(keys_only.projections[False, False], *check)
+        # Nothing may be awaited between this and `load_related`, which charges the rows to the allowance.
         fetched = await fetch(_projection(context, need), *paging.range(names))
-        pages = [paging.cut(fetched[parent], behind is not None and bool(behind[parent])) for parent in parents]
-        rows = pages[0][0] if len(pages) == 1 else [row for page, _, _ in pages for row in page]
-        rows, start = await with_related(context, need, rows), 0
-        for connection, (page, has_previous, has_next) in zip(result, pages, strict=True):
-            nodes = connection["nodes"] = rows[start : start + len(page)]
-            start += len(page)
+        for parent, connection in result.items():
+            nodes, has_previous, has_next = paging.cut(fetched[parent], behind is not None and bool(behind[parent]))
+            connection["nodes"] = nodes
             if "edges" in names:
                 connection["edges"] = [{"node": row, "cursor": has_cursors and cursor_of(row, order)} for row in nodes]
             if "pageInfo" in names:
@@ -113,12 +100,14 @@ async def connections(
                     "start_cursor": cursor_of(nodes[0], order) if nodes and "pageInfo.startCursor" in names else None,
                     "end_cursor": cursor_of(nodes[-1], order) if nodes else None,
                 }
+        if need.related or context.allowance:
+            await load_related(context, need, [row for parent in parents for row in result[parent]["nodes"]])
     if "totalCount" in names:
         if column is None or len(distinct) == 1:
             within = [] if column is None else [where(column, "eq", distinct[0])]
             totals = {distinct[0]: await count(reader, model, [*within, *paging.conditions])}
         else:
             totals = await counts(reader, model, column, distinct, paging.conditions)
-        for connection, parent in zip(result, parents, strict=True):
+        for parent, connection in result.items():
             connection["total_count"] = totals[parent]
-    return list(result)
+    return result

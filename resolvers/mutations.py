@@ -16,7 +16,7 @@ from ..schema.fields import about
 from ..schema.inputs import CreateBatchInput, CreateTaskInput, UpdateBatchInput, UpdateTaskInput
 from ..schema.payloads import BatchPayload, TaskDeletePayload, TaskPayload, TaskUpdateResult
 from .context import Call
-from .loading import need_by_id, read_by_ids, with_related_or_none
+from .loading import load_related, need_by_id, read_by_ids
 from .queries import BatchId, TaskId
 
 T = TypeVar("T")
@@ -71,7 +71,7 @@ async def _payloads(call: Call, model: Table, outcomes: Sequence[Outcome]) -> li
             found, blank = await read_by_ids(context, need, lacking), dict.fromkeys(need.columns)
             # What the write left comes last: a worker must not be handed the version of someone else's later write.
             rows = [row and {**blank, **found.get(row["id"], {}), **row} for row in rows]
-        rows = await with_related_or_none(context, need, rows)
+        await load_related(context, need, [row for row in rows if row])
     except Refusal as refusal:
         reason = f"The write is stored, but its result could not be read. {refusal.reason}"
         raise Refusal(refusal.code, reason, refusal.field, **refusal.details, committed=True) from refusal

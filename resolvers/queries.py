@@ -8,6 +8,7 @@ from strawberry import ID, UNSET
 from ..db import models
 from ..db.drafts import checked_name
 from ..db.models import Row, Table
+from ..db.projections import TYPENAME
 from ..db.times import format_time
 from ..schema.batches import Batch, BatchConnection
 from ..schema.enums import TaskOrder
@@ -24,10 +25,10 @@ TaskId = Annotated[ID, about("The task's id.")]
 BatchId = Annotated[ID, about("The batch's id.")]
 
 
-async def _one(call: Call, model: Table, record_id: str) -> Row | None:
+async def _one(call: Call, model: Table, record_id: str, extra: tuple[str, ...] = ()) -> Row | None:
     context, selected = call
     record_id = checked_name(record_id, "id", context.database.limits)
-    return (await records(context, need_by_id(selected, model), (record_id,)))[0]
+    return (await records(context, need_by_id(selected, model, extra=extra), (record_id,))).get(record_id)
 
 
 @strawberry.field(
@@ -46,8 +47,8 @@ async def batch(call: Call, id: BatchId) -> Row | None:
 @strawberry.field(graphql_type=Node | None, description="The task or batch with an id. Null if there is none.")
 async def node(call: Call, id: Annotated[ID, about("The id of a task or a batch.")]) -> Row | None:
     for model in (models.Task, models.Batch):
-        if row := await _one(call, model, id):
-            return {**row, "__typename": model.__name__}
+        if row := await _one(call, model, id, (TYPENAME,)):
+            return row
     return None
 
 
@@ -65,7 +66,7 @@ async def tasks(
     before: Before = UNSET,
     offset: Offset = UNSET,
 ) -> Row:
-    return (await connections(*call, models.Task))[0]
+    return (await connections(*call, models.Task))[""]
 
 
 @strawberry.field(graphql_type=BatchConnection, description="Batches, paged as tasks are.")
@@ -79,7 +80,7 @@ async def batches(
     before: Before = UNSET,
     offset: Offset = UNSET,
 ) -> Row:
-    return (await connections(*call, models.Batch))[0]
+    return (await connections(*call, models.Batch))[""]
 
 
 @strawberry.field(graphql_type=TaskViewer, description="The key or token that makes this request.")

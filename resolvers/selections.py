@@ -22,17 +22,17 @@ _ANY_LIMITS = Limits()
 class Selected:
     """One field at one place in an operation, with all that the operation merges into it."""
 
-    def __init__(self, key: str, name: str, definition: GraphQLField, number: int) -> None:
+    def __init__(self, key: str, name: str, definition: GraphQLField) -> None:
         self.key = key
         self.name = name
         self.definition = definition
-        # Where a loaded relation or connection is kept in its parent's row.
-        self.slot = f"#{number}"
         # By the name of each object type that the value can have.
         self.beneath: dict[str, list[Selected]] = {}
         declared: Any = definition.extensions.get("strawberry-definition")
         self.attribute: str = declared.python_name if declared else name
         self.source: Derived | Relation | Members | None = declared.metadata.get(SOURCE) if declared else None
+        # For a relation or connection, the parent's column on which its value depends.
+        self.parent_column = self.source.column if isinstance(self.source, Relation) else "id"
         self._needs: dict[tuple[Any, ...], Need] = {}
 
     def named(self, *path: str) -> list["Selected"]:

@@ -25,7 +25,7 @@ from ..schema.filters import TaskWatchFilter
 from ..schema.tasks import Task
 from .caller import Caller
 from .context import Call, Context
-from .loading import need_by_id, read_by_ids, with_related
+from .loading import load_related, need_by_id, read_by_ids
 from .paging import given_filter
 from .queries import BatchId, TaskId
 from .selections import Need
@@ -87,7 +87,8 @@ async def _events(call: Call, model: Table, record_id: str) -> AsyncGenerator[Ro
     row = None
     async with aclosing(_states(call, model, record_id, need)) as states:
         async for row in states:
-            yield (await with_related(call.context, need, [row]))[0]
+            await load_related(call.context, need, [row])
+            yield row
     if row is None or not is_terminal(row):
         raise not_found(model.__name__.lower(), record_id, "id")
 
@@ -96,7 +97,7 @@ async def _changes(call: Call, entries: list[Entry], place: Place, *path: str) -
     context, selected = call
     need = need_by_id(selected, models.Task, *path, extra=_STATE)
     found = await read_by_ids(context, need, {entry.row["id"] for entry in entries if not entry.is_deletion})
-    changes: list[dict[str, object]] = []
+    changes: list[Row] = []
     tasks: list[Row] = []
     for row, is_deletion, _ in entries:
         task = None if is_deletion else found.get(row["id"])
@@ -104,8 +105,8 @@ async def _changes(call: Call, entries: list[Entry], place: Place, *path: str) -
         if is_deletion or (task and task["number"] == row["number"]):
             changes.append({"cursor": place.at(row["feed"]).cursor(), "task_id": row["id"], "task": task})
             tasks += [task] if task else []
-    loaded = iter(await with_related(context, need, tasks))
-    return [{**change, "task": change["task"] and next(loaded)} for change in changes]
+    await load_related(context, need, tasks)
+    return changes
 
 
 def _conditions(call: Call, given: TaskWatchFilter | None) -> list[Condition]:
@@ -133,7 +134,8 @@ async def wait_for_task(
                     await context.confirm()
                     row = await anext(states, None)
     await context.confirm()
-    return row and (await with_related(context, need, [row]))[0]
+    await load_related(context, need, [row] if row else [])
+    return row
 
 
 @strawberry.field(

@@ -10,6 +10,7 @@ from typing import Any, cast
 from graphql import GraphQLField, GraphQLInputObjectType, GraphQLObjectType, GraphQLResolveInfo, GraphQLSchema
 
 from ..db.models import Row, columns_of
+from ..db.projections import TYPENAME
 from ..resolvers.context import Context
 from ..resolvers.root import TaskSchema
 from ..resolvers.selections import MODELS
@@ -41,6 +42,10 @@ def _instance_maker(input_class: type) -> Callable[[dict[str, Any]], Any]:
 def _replay(_root: None, info: "GraphQLResolveInfo[Context]", **_arguments: Any) -> Any:
     # The executor raises an outcome that is an exception.
     return info.context.outcomes[str(info.path.key)]
+
+
+def _type_name(row: Row, *_: object) -> str:
+    return row[TYPENAME]
 
 
 def _reader(type_name: str, field: GraphQLField) -> Callable[..., Any]:
@@ -78,6 +83,5 @@ def bind(schema: TaskSchema) -> GraphQLSchema:
                 for argument in field.args.values():
                     argument.out_name = declared(argument).python_name
         elif hasattr(type_, "resolve_type"):
-            # The default reads `__typename` from the mapping.
-            cast(Any, type_).resolve_type = None
+            cast(Any, type_).resolve_type = _type_name
     return core

@@ -46,8 +46,10 @@ class _Generator:
         decode = None
         if isinstance(field.source, Derived):
             value = f"{self.name(field.source.read)}(row, context)"
-        elif is_root or field.source:
-            value = f"row[{field.key if is_root else field.slot!r}]"
+        elif field.source:
+            value = f"context.related[{self.name(field)}].get(row[{field.parent_column!r}])"
+        elif is_root:
+            value = f"row[{field.key!r}]"
         else:
             value, decode = f"row[{field.attribute!r}]", decoder_of(type_name, field.attribute)
         return self._value(field.definition.type, field, value, "value", decode and self.name(decode))

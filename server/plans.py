@@ -127,7 +127,7 @@ class Plan:
             )
             if not parent.name.startswith("__"):
                 self._limits.check("max_query_depth", depth, "The query is {} levels deep or more")
-            selected = Selected(key, node.name.value, definition, self._fields)
+            selected = Selected(key, node.name.value, definition)
             if definition.args:
                 self.arguments.append((selected, Arguments(definition, node)))
             named: Any = get_named_type(cast(Any, definition).type)

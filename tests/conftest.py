@@ -15,6 +15,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--database", choices=["sqlite", "postgres"], default="sqlite")
+    parser.addoption("--soak", action="store_true", help="give the tests marked `soaks` their full sizes")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -45,6 +46,12 @@ def new_database(request, tmp_path_factory):
 def server(new_database):
     with Server(new_database(), callback_allowed_networks=["127.0.0.1/32"]) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def soak(request):
+    """Chooses between a quick size and a long one."""
+    return lambda quick, long: long if request.config.getoption("--soak") else quick
 
 
 @pytest.fixture

@@ -257,7 +257,7 @@ def test_a_slow_read_is_stopped_and_the_next_one_works(server, monkeypatch):
     select = Statements.select
 
     def slow_for_previews(self, model, terms, *arguments, **options):
-        slow = {"preview": endless} if terms.keys() == {"number", "preview"} else {}
+        slow = {"preview": endless} if terms.keys() == {"preview"} else {}
         return select(self, model, terms | slow, *arguments, **options)
 
     monkeypatch.setattr(Statements, "select", slow_for_previews)
