@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 import sqlite3
+import sys
 import tempfile
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -11,10 +12,15 @@ from typing import NamedTuple
 from cluster import Cluster, run_sql
 from harness import run_command
 
+from .multiplying import multiply
+
 ROOT = Path(__file__).parent.parent
 ORG = "bench"
+# Larger databases repeat these tasks under other ids, which is many times quicker.
+MOST_INVENTED = 1_000_000
 # Durability stays at PostgreSQL's defaults. The rest lets the whole table lie in memory, for both servers alike.
-POSTGRES = {"shared_buffers": "4GB", "max_wal_size": "16GB", "checkpoint_timeout": "1h", "random_page_cost": 1.1}
+POSTGRES = {"shared_buffers": "4GB", "max_wal_size": "8GB", "checkpoint_timeout": "1h", "random_page_cost": 1.1}
+POSTGRES["maintenance_work_mem"] = "1GB"
 
 _sources = [*sorted((ROOT / "db/migrations").glob("0*.py")), ROOT / "cli/invented.py"]
 _version = hashlib.sha256(b"".join(path.read_bytes() for path in _sources)).hexdigest()[:8]
@@ -37,11 +43,15 @@ class Copy(NamedTuple):
         return [task_id for (task_id,) in self.rows("SELECT id FROM task WHERE number % 17 = 0")]
 
 
-def _fill(url, tasks):
-    run_command(url, "org", "create", ORG)
+def _fill(copy, tasks):
+    """An empty database; or, for more than are invented, one that has those."""
+    print(f"Making {tasks:,} tasks, once, in {FOLDER}", file=sys.stderr)
+    if tasks > MOST_INVENTED:
+        multiply(copy, tasks // MOST_INVENTED)
+        return
+    run_command(copy.url, "org", "create", ORG)
     if tasks:
-        print(f"Inventing {tasks:,} tasks, once, in {FOLDER}", flush=True)
-        run_command(url, "demo", "--org", ORG, "--tasks", tasks, timeout=None)
+        run_command(copy.url, "demo", "--org", ORG, "--tasks", tasks, timeout=None)
 
 
 def _with_key(url, name=None):
@@ -51,16 +61,25 @@ def _with_key(url, name=None):
 class Sqlite:
     label = "SQLite"
 
+    def _path(self, tasks):
+        path, new = FOLDER / f"{tasks}.db", FOLDER / "new.db"
+        if not path.exists():
+            for unfinished in FOLDER.glob("new.db*"):
+                unfinished.unlink()
+            if tasks > MOST_INVENTED:
+                shutil.copy(self._path(MOST_INVENTED), new)
+            _fill(Copy(f"sqlite:///{new}", ""), tasks)
+            new.rename(path)
+        return path
+
+    def original(self, tasks):
+        """For a benchmark that only reads."""
+        return _with_key(f"sqlite:///{self._path(tasks)}")
+
     @contextmanager
-    def copy(self, tasks, _name=None):
-        original, scratch = FOLDER / f"{tasks}.db", Path(tempfile.mkdtemp(dir=FOLDER))
-        try:
-            if not original.exists():
-                _fill(f"sqlite:///{scratch}/new.db", tasks)
-                (scratch / "new.db").rename(original)
-            yield _with_key(f"sqlite:///{shutil.copy(original, scratch)}")
-        finally:
-            shutil.rmtree(scratch)
+    def copy(self, tasks):
+        with tempfile.TemporaryDirectory(dir=FOLDER) as scratch:
+            yield _with_key(f"sqlite:///{shutil.copy(self._path(tasks), scratch)}")
 
 
 class Postgres:
@@ -69,20 +88,32 @@ class Postgres:
     def __init__(self, cluster):
         self.cluster = cluster
 
+    def _create(self, name, like_tasks=None):
+        template = "" if like_tasks is None else f" TEMPLATE {self._name(like_tasks)} STRATEGY FILE_COPY"
+        self.cluster.sql(f"DROP DATABASE IF EXISTS {name}")
+        self.cluster.sql(f"CREATE DATABASE {name}{template}")
+
+    def _name(self, tasks):
+        sql, name = self.cluster.sql, f"tasks_{tasks}"
+        if not sql(f"SELECT 1 FROM pg_database WHERE datname = '{name}'"):
+            self._create("unfinished", MOST_INVENTED if tasks > MOST_INVENTED else None)
+            _fill(Copy(self.cluster.url("unfinished"), "", "unfinished"), tasks)
+            if tasks:
+                sql("VACUUM ANALYZE", "unfinished")
+            sql(f"ALTER DATABASE unfinished RENAME TO {name}")
+        return name
+
+    def original(self, tasks):
+        """For a benchmark that only reads."""
+        return _with_key(self.cluster.url(name := self._name(tasks)), name)
+
     @contextmanager
     def copy(self, tasks, name="ours"):
-        sql, original = self.cluster.sql, f"tasks_{tasks}"
-        sql(f"DROP DATABASE IF EXISTS {name}")
-        if not sql(f"SELECT 1 FROM pg_database WHERE datname = '{original}'"):
-            sql(f"CREATE DATABASE {name}")
-            _fill(self.cluster.url(name), tasks)
-            sql("VACUUM ANALYZE" if tasks else "SELECT", name)
-            sql(f"ALTER DATABASE {name} RENAME TO {original}")
-        sql(f"CREATE DATABASE {name} TEMPLATE {original} STRATEGY FILE_COPY")
+        self._create(name, tasks)
         try:
             yield _with_key(self.cluster.url(name), name)
         finally:
-            sql(f"DROP DATABASE {name} WITH (FORCE)")
+            self.cluster.sql(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @contextmanager

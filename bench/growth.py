@@ -93,12 +93,8 @@ def growth(postgres, sqlite, options):
     """Reads at a tenth of --tasks and at --tasks, under each filter and order."""
     sizes = (options.tasks // 10, options.tasks)
     for database in options.databases(postgres, sqlite):
-        with (
-            database.copy(sizes[0], "small") as small,
-            database.copy(sizes[1], "large") as large,
-            servers.tasktrail(small) as first,
-            servers.tasktrail(large) as second,
-        ):
+        small, large = map(database.original, sizes)
+        with servers.tasktrail(small) as first, servers.tasktrail(large) as second:
             cases = [_cases(*side) for side in zip((small, large), (first, second), sizes, strict=True)]
             report.table(
                 f"Growth on {database.label}", "read", *(f"ms at {size:,}" for size in sizes), "growth", "order"

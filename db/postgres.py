@@ -111,8 +111,7 @@ class _Session:
 
     async def insert(self, model: Table, rows: Sequence[Row], on_conflict: str = "") -> None:
         names = tuple(blank_row(model))
-        values_of: Callable[[Row], tuple[Any, ...]] = itemgetter(*names)
-        records = map(values_of, rows)
+        records = map(cast(Callable[[Row], tuple[Any, ...]], itemgetter(*names)), rows)
         if len(rows) >= COPY_FROM and not on_conflict:
             await self._connection.copy_records_to_table(table_of(model), records=records, columns=names)
         else:
