@@ -2,7 +2,7 @@
 
 from .engine import Transaction
 from .ledger import Ledger
-from .models import ORDER_MASK, Outbox, Row, Tombstone, blank_row
+from .models import Outbox, Row, Tombstone, blank_row
 from .rollups import MEASURES, totals_of_sums
 from .times import HOUR
 
@@ -10,11 +10,15 @@ _IN_BATCH = "org = $1 AND batch_id = $2"
 _LIVE_IN_BATCH = f"{_IN_BATCH} AND (finished_at IS NULL) IS TRUE"
 
 
-def _feed_shift(ledger: Ledger, batch: Row) -> int:
-    """What to add to each task's number to give it a feed number of its own. The feed does not mind gaps."""
-    # A batch is inserted before its tasks.
-    later_records = ledger.org["inserted"] - (batch["number"] & ORDER_MASK)
-    return ledger.take_feed(later_records) - batch["number"] - 1
+async def _feed_shift(transaction: Transaction, ledger: Ledger, batch_key: tuple[int, str]) -> int:
+    """What to add to each task's number to give it a feed number of its own.
+
+    Only the batch's own span of numbers is taken, since followers page through gaps in the feed too.
+    """
+    # Of a bare column, either planner may find the extremes by walking the primary key of the whole table.
+    sql = f"SELECT MIN(number + 0) AS low, MAX(number + 0) AS high FROM task WHERE {_IN_BATCH}"
+    (span,) = await transaction.fetch(sql, batch_key)
+    return 0 if span["low"] is None else ledger.take_feed(span["high"] - span["low"] + 1) - span["low"]
 
 
 async def _count(transaction: Transaction, ledger: Ledger, where: str, values: tuple[object, ...], sign: int) -> None:
@@ -31,7 +35,7 @@ def _copy(table: str, names: list[str], special: dict[str, str]) -> str:
 
 def end_tasks_of(ledger: Ledger, batch: Row, status: str, reason: str | None) -> None:
     """Give each live task a terminal status, as `lifecycle.changed_task` would."""
-    batch_key, shift, now = (batch["org"], batch["id"]), _feed_shift(ledger, batch), ledger.now
+    batch_key, now = (batch["org"], batch["id"]), ledger.now
     given_reason = ledger.statements.dialect.write_bulky.format("$6")
     start = "CASE WHEN started_at > created_at THEN started_at ELSE created_at END"
     update = (
@@ -43,6 +47,7 @@ def end_tasks_of(ledger: Ledger, batch: Row, status: str, reason: str | None) ->
     queue = _copy("outbox", list(blank_row(Outbox)), {"is_batch": "FALSE", "due_at": "updated_at"})
 
     async def step(transaction: Transaction) -> None:
+        shift = await _feed_shift(transaction, ledger, batch_key)
         await _count(transaction, ledger, _LIVE_IN_BATCH, batch_key, -1)
         await transaction.fetch(update, (*batch_key, shift, status, now, reason))
         await _count(transaction, ledger, ended, (*batch_key, shift), 1)
@@ -52,11 +57,12 @@ def end_tasks_of(ledger: Ledger, batch: Row, status: str, reason: str | None) ->
 
 
 def delete_tasks_of(ledger: Ledger, batch: Row) -> None:
-    batch_key, shift, now = (batch["org"], batch["id"]), _feed_shift(ledger, batch), ledger.now
+    batch_key, now = (batch["org"], batch["id"]), ledger.now
     special = {"feed": "number + $3", "deleted_at": "CAST($4 AS BIGINT)", "is_batch": "FALSE"}
     bury = _copy("tombstone", list(blank_row(Tombstone)), special)
 
     async def step(transaction: Transaction) -> None:
+        shift = await _feed_shift(transaction, ledger, batch_key)
         await _count(transaction, ledger, _IN_BATCH, batch_key, -1)
         await transaction.fetch(f"{bury} WHERE {_IN_BATCH}", (*batch_key, shift, now))
         for table, column in (("task_search", "number"), ("task_tag", "task")):

@@ -8,6 +8,7 @@ import pytest
 from harness import Server, ServerProcess, eventually
 from streams import TRANSPORTS, open_socket, subscribe
 from tasktrail.db import feed, hub
+from writing import write
 
 CHANGE = "cursor taskId task { status version userId }"
 ARGUMENTS = "$after: String, $filter: TaskWatchFilter"
@@ -83,6 +84,20 @@ def test_a_rare_filter_gets_through_a_long_feed_a_stretch_at_a_time(api, monkeyp
     assert pages == [[], ["a"], ["b"]]
     with subscribe("socket", api, WATCH, after=start, filter=rare) as stream:
         assert [stream.one()["taskId"] for _ in range(2)] == ["a", "b"]
+
+
+def test_ending_an_old_batch_adds_no_empty_pages_for_the_work_since(api, monkeypatch):
+    monkeypatch.setattr(feed, "MOST_SCANNED", 10)
+    api.create_batch(id="old", tasks=[{"id": "a"}, {"id": "done", "status": "COMPLETED"}, {"id": "b"}])
+    api.create(*[{} for _ in range(100)])
+    page = {"cursor": now(api)}
+    for name, expected in [
+        ("cancelBatch", [("a", "CANCELLED"), ("b", "CANCELLED")]),
+        ("deleteBatch", [("a", None), ("done", None), ("b", None)]),
+    ]:
+        write(api, name, "old")
+        page = api.one(PAGE, after=page["cursor"])
+        assert ([brief(change) for change in page["changes"]], page["hasMore"]) == (expected, False)
 
 
 def test_a_page_of_none_says_whether_there_are_changes(api):
