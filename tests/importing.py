@@ -6,6 +6,7 @@ from pathlib import Path
 from tasktrail.cli.main import app
 from tasktrail.db.errors import Refusal
 from typer.testing import CliRunner
+from writing import cursor_now
 
 SAMPLES = Path(__file__).parent / "samples"
 # Each file of result lines, with the file and the id of its batch.
@@ -74,7 +75,7 @@ class Org:
 
     def cursor(self):
         """It moves with every write."""
-        return self.api.one("{ taskChangeCursor }")
+        return cursor_now(self.api)
 
     def export(self):
         result = self._run("export")

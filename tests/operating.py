@@ -1,4 +1,4 @@
-"""What an operator does: run a command, scrape metrics, hold a lock."""
+"""What an operator does: run a command, revoke a key, scrape metrics, hold a lock."""
 
 import io
 import os
@@ -11,6 +11,7 @@ from unittest import mock
 from harness import environment
 from prometheus_client.parser import text_string_to_metric_families
 from tasktrail.cli.main import main
+from tasktrail.db import accounts
 
 
 def command(database_url, *arguments, fails=False, **settings):
@@ -37,6 +38,19 @@ def refusal(database_url, *arguments, **settings):
     assert done.stdout == ""
     (line,) = done.stderr.splitlines()
     return line
+
+
+def organization(server, api):
+    """The stored row of a client's organization."""
+    return server.run(accounts.organization(server.app.database, api.org))
+
+
+def key_id(api):
+    return accounts.KEY_PATTERN.fullmatch(api.key)["id"]
+
+
+def revoke(server, api):
+    server.run(accounts.revoke_key(server.app.database, key_id(api)))
 
 
 def scrape(http, url):

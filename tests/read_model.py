@@ -4,6 +4,8 @@ import operator
 from datetime import UTC, datetime, timedelta, timezone
 from random import Random
 
+from writing import delete
+
 ORDERS = ["CREATED_AT_DESC", "CREATED_AT_ASC", "UPDATED_AT_DESC", "UPDATED_AT_ASC"]
 TERMINAL = ["COMPLETED", "FAILED", "TIMED_OUT", "CANCELLED"]
 STATUSES = ["PENDING", "PROCESSING", "PAUSED", "UNKNOWN", *TERMINAL]
@@ -138,7 +140,7 @@ def fill(api, seed, rounds):
         ]
         api.data("mutation($all: [UpdateTaskInput!]!) { updateTasks(inputs: $all) { changed } }", all=updates)
     gone = [task["id"] for task in tasks[1::17] if "batchId" not in task]
-    api.data("mutation($ids: [ID!]!) { deleteTasks(ids: $ids) { deletedIds } }", ids=gone)
+    delete(api, *gone)
     return _read_back(api, "Task", TASK_FIELDS, tasks), _read_back(api, "Batch", BATCH_FIELDS, batches)
 
 

@@ -7,8 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 from harness import eventually
+from operating import organization
 from standardwebhooks import Webhook
-from tasktrail.db import accounts
 
 
 class Received(NamedTuple):
@@ -95,7 +95,7 @@ class Receiver(ThreadingHTTPServer):
 
 
 def webhook_secret(server, api):
-    return server.run(accounts.organization(server.app.database, api.org))["webhook_secret"]
+    return organization(server, api)["webhook_secret"]
 
 
 def callback_of(api, record_id):

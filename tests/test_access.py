@@ -7,8 +7,8 @@ from datetime import datetime
 import jwt
 import pytest
 from harness import Client, Server, eventually
+from operating import key_id, revoke
 from receiver import Receiver, callback_when
-from tasktrail.db import accounts
 from writing import MUTATIONS, cursor_now, fault, mutation, outcome, refusal, write
 
 VIEWER = "{ taskViewer { organization { name } organizations { name } canWrite expiresAt } }"
@@ -62,10 +62,6 @@ def allowed(api):
     return [name for name, one in outcomes.items() if one != "FORBIDDEN"]
 
 
-def key_id(api):
-    return api.key.split("_")[1]
-
-
 def segment(text):
     return base64.urlsafe_b64encode(text.encode()).decode().rstrip("=")
 
@@ -96,7 +92,7 @@ def test_a_wrong_key_is_refused_and_not_echoed(api):
 def test_a_revoked_key_takes_its_tokens_with_it_and_no_other_key(server, api):
     token, other = api.token(userId="u"), api.like(key=server.new_key(api.org))
     assert token.one(LIST) == {"totalCount": 0}
-    server.run(accounts.revoke_key(server.app.database, key_id(api)))
+    revoke(server, api)
     eventually(lambda: outcome(api.reply(LIST)) == "UNAUTHENTICATED")
     assert token.error(LIST)["code"] == "UNAUTHENTICATED"
     assert other.token(userId="u").one(LIST) == {"totalCount": 0}

@@ -12,10 +12,10 @@ from standardwebhooks import WebhookVerificationError
 from tasktrail.db import outbox
 from tasktrail.db.times import DAY, SECOND
 from tasktrail.server import callbacks, webhooks
+from writing import cursor_now, delete
 
 LOOPBACK = "127.0.0.1/32"
 UPDATE = "mutation($input: UpdateTaskInput!) { updateTask(input: $input) { changed } }"
-DELETE = "mutation($ids: [ID!]!) { deleteTasks(ids: $ids) { deletedIds } }"
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +71,7 @@ def test_a_finished_task_is_posted_signed_with_its_values_as_given(server, api, 
 def test_delivery_shows_in_the_feed_but_is_no_new_version(server, api, receiver):
     receiver.stall()
     api.create(finished(receiver.url, id="t"))
-    before, cursor = api.task("t", "version updatedAt"), api.one("{ taskChangeCursor }")
+    before, cursor = api.task("t", "version updatedAt"), cursor_now(api)
     receiver.recover()
 
     state = callback_when(api, "t", status="DELIVERED")
@@ -123,7 +123,7 @@ def test_a_deleted_task_is_still_announced_and_its_successor_is_another_message(
     same = finished(receiver.url, id="t", createdAt=1000, finishedAt=2000, text="secret")
     api.create(same)
     callback_when(api, "t", attempts=1)
-    api.one(DELETE, ids=["t"])
+    delete(api, "t")
     api.create(same)
     callback_when(api, "t", attempts=1)
     first, second = (request.headers["webhook-id"] for request in receiver.requests)
@@ -142,7 +142,7 @@ def test_an_attempt_for_a_deleted_task_leaves_its_successor_alone(server, api, r
     receiver.stall()
     api.create(finished(receiver.url, id="t"))
     receiver.received(1)
-    api.one(DELETE, ids=["t"])
+    delete(api, "t")
     api.create({"id": "t", "callbackUrl": receiver.url})
     receiver.recover()
     eventually(lambda: not waiting(server, receiver))

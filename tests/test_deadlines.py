@@ -4,6 +4,7 @@ import threading
 import httpx
 import pytest
 from harness import Server, ServerProcess, eventually
+from operating import organization
 from tasktrail.db import accounts, deadlines
 from tasktrail.db.times import parse_time, system_clock, to_micros
 
@@ -70,7 +71,7 @@ def test_an_organization_whose_writes_are_stuck_holds_up_no_other(server, api, m
     stuck, writer = server.new_org(), server.app.database.writer
     stuck.create(*[{"timeoutSeconds": 30}] * 1000)
     api.create({"id": "t", "timeoutSeconds": 60})
-    number = server.run(accounts.organization(server.app.database, stuck.org))["number"]
+    number = organization(server, stuck)["number"]
     submit, reached, released = writer.submit, threading.Event(), threading.Event()
 
     async def held_back(org, command):

@@ -1,6 +1,6 @@
 import pytest
+from operating import organization
 from tasktrail.cli.demo import fill
-from tasktrail.db import accounts
 
 EVERYTHING = """{ tasks(first: 1000, filter: {includeHeartbeat: true}) {
     totalCount nodes { id text status tags userId credits callback { url } history { status } batch { id } }
@@ -10,7 +10,7 @@ EVERYTHING = """{ tasks(first: 1000, filter: {includeHeartbeat: true}) {
 @pytest.fixture
 def filled(server):
     def fill_org(api, seed):
-        org = server.run(accounts.organization(server.app.database, api.org))
+        org = organization(server, api)
         return server.run(fill(server.app.database, org["number"], 600, seed))
 
     return fill_org

@@ -11,6 +11,7 @@ from importing import SAMPLES, Org, fotor, lines
 from receiver import Receiver, callback_when
 from tasktrail.db import exports, restores, spool
 from tasktrail.db.errors import Code, Refusal
+from writing import delete
 
 COMMON = """id status isTerminal failureReason externalId userId metadata createdAt updatedAt finishedAt deadline
     callback { url status attempts lastError deliveredAt }"""
@@ -57,7 +58,6 @@ BATCH = {
 }
 CREATE = "mutation($input: CreateTaskInput!) { createTask(input: $input) { changed } }"
 CREATE_BATCH = "mutation($input: CreateBatchInput!) { createBatch(input: $input) { changed } }"
-DELETE = "mutation($ids: [ID!]!) { deleteTasks(ids: $ids) { deletedIds } }"
 
 
 def filled(server):
@@ -70,7 +70,7 @@ def filled(server):
     for update in ({"status": "PROCESSING"}, {"stage": "upload"}, {"status": "FAILED", "errorCode": "late"}):
         api.update(batchId="nightly", requestId="r3", **update)
     api.create({"id": "last"})
-    api.one(DELETE, ids=["first", "last"])
+    delete(api, "first", "last")
     return org
 
 
@@ -140,7 +140,7 @@ def test_an_export_is_of_one_moment(server, monkeypatch):
     def writing_meanwhile(model, row):
         if row["id"] == "t0":
             org.api.update(id="t5", status="COMPLETED")
-            org.api.one(DELETE, ids=["t4"])
+            delete(org.api, "t4")
             org.api.create({"id": "t6"})
         return decoded(model, row)
 
@@ -186,7 +186,7 @@ def test_pending_callbacks_are_sent_after_a_restore_and_delivered_ones_are_not(s
         old.stall()
         org.api.create(*({"id": name, "status": "FAILED", "callbackUrl": old.url} for name in ("pending", "deleted")))
         org.api.create({"id": "live", "callbackUrl": old.url})
-        org.api.one(DELETE, ids=["deleted"])
+        delete(org.api, "deleted")
         org.api.create({"id": "deleted"})
         export = org.export().replace(old.url, new.url)
         old.recover()
@@ -203,7 +203,7 @@ def test_pending_callbacks_are_sent_after_a_restore_and_delivered_ones_are_not(s
 
 
 def test_restoring_again_changes_nothing_even_where_records_were_deleted(exported, restored):
-    restored.api.one(DELETE, ids=["beat"])
+    delete(restored.api, "beat")
     cursor = restored.cursor()
     assert restored.load(stdin=exported).startswith("0 new, 0 changed, ")
     assert restored.cursor() == cursor
@@ -212,7 +212,7 @@ def test_restoring_again_changes_nothing_even_where_records_were_deleted(exporte
 def test_a_restore_needs_an_empty_organization(server, original, exported):
     assert original.refusal(stdin=exported).startswith("CONFLICT: An export is restored only into an empty")
     emptied = Org(server)
-    emptied.api.one(DELETE, ids=emptied.api.create({}))
+    delete(emptied.api, *emptied.api.create({}))
     assert emptied.refusal(stdin=exported).endswith("Make a new one with `tasktrail org create`.")
 
 

@@ -8,7 +8,7 @@ import pytest
 from harness import Server, ServerProcess, eventually
 from streams import TRANSPORTS, open_socket, subscribe
 from tasktrail.db import feed, hub
-from writing import write
+from writing import cursor_now, delete, write
 
 CHANGE = "cursor taskId task { status version userId }"
 ARGUMENTS = "$after: String, $filter: TaskWatchFilter"
@@ -18,14 +18,6 @@ WATCH = f"subscription({ARGUMENTS}) {{ taskChanges(after: $after, filter: $filte
 DAY = 24 * 3600
 
 each_transport = pytest.mark.parametrize("transport", TRANSPORTS)
-
-
-def now(api):
-    return api.one("{ taskChangeCursor }")
-
-
-def delete(api, *ids):
-    api.one("mutation($ids: [ID!]!) { deleteTasks(ids: $ids) { deletedIds } }", ids=ids)
 
 
 def brief(change):
@@ -75,7 +67,7 @@ def test_pages_of_changes_join_without_gap_or_repeat(api):
 
 def test_a_rare_filter_gets_through_a_long_feed_a_stretch_at_a_time(api, monkeypatch):
     monkeypatch.setattr(feed, "MOST_SCANNED", 4)
-    start, rare = now(api), {"userId": "rare"}
+    start, rare = cursor_now(api), {"userId": "rare"}
     api.create(*[{} for _ in range(7)], {"id": "a", **rare}, {"id": "b", **rare})
     pages, page = [], {"cursor": None, "hasMore": True}
     while page["hasMore"]:
@@ -90,7 +82,7 @@ def test_ending_an_old_batch_adds_no_empty_pages_for_the_work_since(api, monkeyp
     monkeypatch.setattr(feed, "MOST_SCANNED", 10)
     api.create_batch(id="old", tasks=[{"id": "a"}, {"id": "done", "status": "COMPLETED"}, {"id": "b"}])
     api.create(*[{} for _ in range(100)])
-    page = {"cursor": now(api)}
+    page = {"cursor": cursor_now(api)}
     for name, expected in [
         ("cancelBatch", [("a", "CANCELLED"), ("b", "CANCELLED")]),
         ("deleteBatch", [("a", None), ("done", None), ("b", None)]),
@@ -101,7 +93,7 @@ def test_ending_an_old_batch_adds_no_empty_pages_for_the_work_since(api, monkeyp
 
 
 def test_a_page_of_none_says_whether_there_are_changes(api):
-    cursor = now(api)
+    cursor = cursor_now(api)
     api.create({"id": "a"})
     page = api.one(PAGE, after=cursor, first=0)
     assert (page["changes"], page["hasMore"]) == ([], True)
@@ -125,7 +117,7 @@ def test_a_list_and_the_changes_after_its_cursor_miss_nothing(api):
 
 @each_transport
 def test_resuming_from_the_last_cursor_gives_exactly_what_was_missed(api, transport):
-    start = now(api)
+    start = cursor_now(api)
     api.create({"id": "a"}, {"id": "b"}, {"id": "c"})
     with subscribe(transport, api, WATCH, after=start) as stream:
         last = [stream.one() for _ in range(3)][-1]
@@ -174,7 +166,7 @@ def test_filters_and_views_select_the_same_changes_and_deletions_live_and_stored
         (api.token(taskIds=["plain", "child"]), {"hasParent": True}, {"child"}),
         (api.like(headers={"Tasktrail-User": "u2"}), {}, {"child"}),
     ]
-    start = now(api)
+    start = cursor_now(api)
     with ExitStack() as stack:
         sockets = [stack.enter_context(open_socket(client)) for client, _, _ in watchers]
         for socket, (_, given, _) in zip(sockets, watchers, strict=True):
@@ -206,7 +198,7 @@ def test_filters_and_views_select_the_same_changes_and_deletions_live_and_stored
 @each_transport
 def test_a_reused_id_is_a_deletion_to_its_old_user_and_a_new_task_to_its_new_one(api, transport):
     api.create({"id": "x", "userId": "old"})
-    start, old, new = now(api), api.token(userId="old"), api.token(userId="new")
+    start, old, new = cursor_now(api), api.token(userId="old"), api.token(userId="new")
     delete(api, "x")
     api.create({"id": "x", "userId": "new", "status": "PROCESSING"})
     expected = [(api, [("x", None), ("x", "PROCESSING")]), (old, [("x", None)]), (new, [("x", "PROCESSING")])]
@@ -218,7 +210,7 @@ def test_a_reused_id_is_a_deletion_to_its_old_user_and_a_new_task_to_its_new_one
 
 
 def test_another_organizations_changes_are_not_seen(api, server):
-    with subscribe("socket", api, WATCH, after=now(api)) as stream:
+    with subscribe("socket", api, WATCH, after=cursor_now(api)) as stream:
         server.new_org().create({"id": "theirs"})
         api.create({"id": "end"})
         assert until(stream, "end") == []
@@ -235,10 +227,10 @@ def refusals_of(api, cursor):
 
 def test_a_cursor_that_is_not_of_this_feed_is_refused(api, server):
     api.create({})
-    place = feed.place_of(now(api))
+    place = feed.place_of(cursor_now(api))
     of_a_list = api.one("{ tasks { pageInfo { endCursor } } }")["pageInfo"]["endCursor"]
     beyond = [place.at(place.feed + 1).cursor(), place._replace(since=place.feed + 1).cursor()]
-    for cursor in ["x", "", "é" * 32, "_" * 32, of_a_list, now(server.new_org()), *beyond]:
+    for cursor in ["x", "", "é" * 32, "_" * 32, of_a_list, cursor_now(server.new_org()), *beyond]:
         assert refusals_of(api, cursor) == {("BAD_CURSOR", "after")}, cursor
 
 
@@ -247,7 +239,7 @@ def test_pruned_deletions_end_old_cursors_but_not_a_quiet_watcher_or_a_new_follo
     with Server(new_database()) as server:
         api = server.new_org()
         api.create({"id": "kept"}, {"id": "also"}, {"id": "gone"})
-        old = now(api)
+        old = cursor_now(api)
         api.create({"id": "first", "userId": "quiet"})
         with (
             subscribe("socket", api, WATCH, after=old, filter={"userId": "quiet"}) as quiet,
@@ -271,7 +263,7 @@ def test_a_watcher_that_falls_behind_sees_every_task_of_a_cancelled_batch_once(a
     monkeypatch.setattr(hub, "MOST_HELD", 5)
     size = 250
     api.create_batch(id="b", tasks=[{"id": f"t{number}"} for number in range(size)])
-    with subscribe(transport, api, WATCH, after=now(api)) as stream:
+    with subscribe(transport, api, WATCH, after=cursor_now(api)) as stream:
         api.update(id="t0", status="COMPLETED")
         assert brief(stream.one()) == ("t0", "COMPLETED")
         api.one('mutation { cancelBatch(id: "b") { changed } }')
@@ -324,7 +316,7 @@ def test_a_write_on_one_process_reaches_watchers_on_another(processes, transport
     one, other = processes()
     one.create_batch(id="b", tasks=[{"id": "t"}])
     with (
-        subscribe(transport, other, WATCH, after=now(one)) as all_changes,
+        subscribe(transport, other, WATCH, after=cursor_now(one)) as all_changes,
         subscribe(transport, other, 'subscription { task(id: "t") { status } }') as task,
         subscribe(transport, other, 'subscription { batch(id: "b") { status } }') as batch,
     ):
@@ -336,7 +328,7 @@ def test_a_write_on_one_process_reaches_watchers_on_another(processes, transport
 
 def test_followers_end_equal_to_the_database_while_two_processes_write(processes):
     clients = processes()
-    api, start = clients[0], now(clients[0])
+    api, start = clients[0], cursor_now(clients[0])
 
     def write(seed):
         choose, client = Random(seed).choice, clients[seed % 2]

@@ -5,6 +5,7 @@ import re
 import httpx
 import pytest
 from harness import Server, eventually
+from operating import key_id, revoke
 from tasktrail.db import accounts, results
 from tasktrail.db.engine import unavailable
 from tasktrail.db.models import Batch
@@ -33,10 +34,6 @@ def lines_of(content):
 
 def refusal_of(response):
     return response.status_code, response.json()["errors"][0]["extensions"]["code"]
-
-
-def key_id_of(api):
-    return accounts.KEY_PATTERN.fullmatch(api.key)["id"]
 
 
 def test_lines_hold_what_the_api_gives_with_values_as_given(api):
@@ -103,7 +100,7 @@ def test_a_link_expires_after_an_hour(server, api):
 
 def test_a_link_dies_with_its_key(server, api):
     link = link_to(api, DONE)
-    server.run(accounts.revoke_key(server.app.database, key_id_of(api)))
+    revoke(server, api)
     eventually(lambda: not api.http.head(link).is_success)
     response = api.http.get(link)
     assert refusal_of(response) == (401, "UNAUTHENTICATED") and "revoked" in response.text
@@ -119,7 +116,7 @@ def test_a_link_to_a_deleted_batch_does_not_pass_to_its_successor(api):
 def test_only_a_link_signed_for_the_batch_opens_it(server, api):
     base, _, link = link_to(api, DONE).rpartition("/")
     own, foreign = (
-        server.run(accounts.keys(server.app.database, key_id_of(client)))[0] for client in (api, server.new_org())
+        server.run(accounts.keys(server.app.database, key_id(client)))[0] for client in (api, server.new_org())
     )
     claims, expires_at = tokens.verify(own, "output", link)
     wrong = ["x", "a.b.c", "%00%ff猫", link[:-4], api.key, api.token(batchId="b").key]

@@ -2,9 +2,11 @@ import asyncio
 
 import pytest
 from harness import Server, eventually
+from operating import organization
 from receiver import Receiver, callback_when
 from tasktrail.db import accounts, retention
 from tasktrail.server.jobs import apply_retention, keep_house
+from writing import cursor_now, delete
 
 DAY = 86_400
 CHANGES = "query($after: String) { taskChanges(after: $after) { changes { taskId task { id } } } }"
@@ -30,7 +32,7 @@ def api(server):
 
 
 def number_of(server, api):
-    return server.run(accounts.organization(server.app.database, api.org))["number"]
+    return organization(server, api)["number"]
 
 
 def rows(server, api, table):
@@ -52,7 +54,7 @@ def test_old_terminal_work_is_deleted_and_the_rest_is_kept(server, api):
     api.update(id="recent", **DONE)
     server.run(apply_retention(server.app.database))
     assert len(api.ids()) == 6
-    cursor = api.one("{ taskChangeCursor }")
+    cursor = cursor_now(api)
 
     server.clock.skip(600)
     eventually(lambda: api.ids() == ["child", "recent", "in-running", "live"])
@@ -126,14 +128,13 @@ def test_what_was_proposed_is_decided_again_under_the_lock(server):
 def test_a_cursor_from_before_pruned_deletions_is_refused(server, monkeypatch):
     monkeypatch.setattr(retention, "PIECE", 2)
     api = server.new_org()
-    delete = "mutation($ids: [ID!]!) { deleteTasks(ids: $ids) { deletedIds } }"
     *early, last, late = api.create(*[{}] * 6)
-    api.one(delete, ids=early)
-    missing_one = api.one("{ taskChangeCursor }")
-    api.one(delete, ids=[last])
-    missing_none = api.one("{ taskChangeCursor }")
+    delete(api, *early)
+    missing_one = cursor_now(api)
+    delete(api, last)
+    missing_none = cursor_now(api)
     server.clock.skip(6 * DAY)
-    api.one(delete, ids=[late])
+    delete(api, late)
     server.run(keep_house(server.app.database))
     assert len(api.one(CHANGES, after=missing_one)["changes"]) == 2
 

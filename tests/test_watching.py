@@ -6,8 +6,8 @@ from contextlib import ExitStack
 
 import pytest
 from harness import Server, eventually
+from operating import revoke
 from streams import TRANSPORTS, open_socket, subscribe
-from tasktrail.db import accounts
 
 WAIT = "query($id: ID!, $seconds: Float! = 60) { waitForTask(id: $id, timeoutSeconds: $seconds) { status } }"
 TASK = "subscription($id: ID!) { task(id: $id) { status } }"
@@ -150,10 +150,6 @@ def test_a_write_after_a_token_has_expired_is_not_delivered(api, server, transpo
 
 def expire(server, _api):
     server.clock.skip(1000)
-
-
-def revoke(server, api):
-    server.run(accounts.revoke_key(server.app.database, api.key.split("_")[1]))
 
 
 def stop(server, _api):

@@ -84,6 +84,10 @@ def count(api, **task_filter):
     return api.one("query($f: TaskFilter) { tasks(filter: $f) { totalCount } }", f=task_filter)["totalCount"]
 
 
+def delete(api, *ids):
+    write(api, "deleteTasks", ids)
+
+
 def cursor_now(api):
     return api.one("{ taskChangeCursor }")
 

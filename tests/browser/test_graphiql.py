@@ -6,7 +6,7 @@ import re
 import pytest
 from chromium import HERE, PACKAGES, becomes
 from harness import Server, ServerProcess, eventually
-from tasktrail.db import accounts
+from operating import revoke
 from tasktrail.server.graphiql import ASSETS, CDN, VERSIONS
 
 EDITOR = "(selector) => document.querySelector(`${selector} .CodeMirror`).CodeMirror"
@@ -161,7 +161,7 @@ def test_without_a_key_the_page_asks_for_one(new_page, api):
 
 def test_a_key_revoked_meanwhile_brings_the_question_back(new_page, server, api):
     page = visit(new_page(api.url), f"{api.url}/graphql#key={api.key}")
-    server.run(accounts.revoke_key(server.app.database, accounts.KEY_PATTERN.fullmatch(api.key)["id"]))
+    revoke(server, api)
     eventually(lambda: "errors" in api.reply(VIEWER))
     assert "errors" in run(page, VIEWER)
     assert "revoked" in page.locator("#no-key").innerText()

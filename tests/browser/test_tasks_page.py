@@ -9,6 +9,7 @@ import pytest
 from chromium import HERE, becomes
 from cluster import free_port
 from harness import Server, eventually
+from writing import delete
 
 BACKEND = HERE.parents[1] / "examples" / "tasks-page" / "backend.py"
 PORT = free_port()
@@ -75,10 +76,6 @@ def says(locator, text):
 
 def scroll_down(page):
     page.locator("#end").scrollIntoViewIfNeeded()
-
-
-def delete(api, *ids):
-    api.one("mutation($ids: [ID!]!) { deleteTasks(ids: $ids) { deletedIds } }", ids=ids)
 
 
 def test_scrolling_loads_the_pages_in_the_order_of_the_api(open_page, api):
