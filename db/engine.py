@@ -68,8 +68,8 @@ class Engine(Source, Protocol):
 
     def migration_lock(self) -> AbstractAsyncContextManager[None]: ...
 
-    def transaction(self) -> AbstractAsyncContextManager[Transaction]:
-        """Commits durably when the block ends, or rolls back if it raises."""
+    def transaction(self, *, is_long: bool = False) -> AbstractAsyncContextManager[Transaction]:
+        """Commits durably when the block ends, or rolls back if it raises. A long one may take minutes to answer."""
         ...
 
     def snapshot(self) -> AbstractAsyncContextManager[Source]:

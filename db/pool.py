@@ -39,6 +39,13 @@ class Pool(Generic[C]):
             self.give(None)
             raise
 
+    async def renew(self, lost: C) -> C:
+        """A new connection in the place of one that was taken. The idle ones are likely to be lost too."""
+        for connection in (lost, *self._idle):
+            if connection is not None:
+                connection.terminate()
+        return await self._connect()
+
     async def _wait(self) -> C | None:
         waiter: asyncio.Future[C | None] = asyncio.get_running_loop().create_future()
         self._waiters.append(waiter)

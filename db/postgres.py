@@ -1,36 +1,27 @@
-"""The PostgreSQL engine."""
+"""The PostgreSQL engine: its connections, and what happens when they fail."""
 
 import asyncio
-import re
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Sequence
 from contextlib import asynccontextmanager, suppress
-from functools import lru_cache
 from math import ceil
-from operator import itemgetter
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import asyncpg
 from tortoise.backends.asyncpg.client import AsyncpgDBClient
 
-from .engine import Dialect, Source, Transaction, slow_read, unavailable
+from .engine import Source, Transaction, slow_read, unavailable
 from .errors import Code, Refusal
 from .limits import Limits
-from .models import Row, Table, blank_row, columns_of, table_of
+from .models import Row
 from .pool import Pool
+from .postgres_sql import CHANNEL, DIALECT, Connection, Session
 from .urls import bad_url, postgres_address
 
-if TYPE_CHECKING:
-    Connection = asyncpg.Connection[asyncpg.Record]
-else:
-    Connection = asyncpg.Connection
-
-CHANNEL = "tasktrail"
 MIGRATION_LOCK = 0x7461736B747261
 CONNECT_SECONDS = 5
 WRITE_CONNECTIONS = 4
-WRITE_STATEMENT_SECONDS = 300
-# COPY is quicker for each row, and costs a round trip more.
-COPY_FROM = 100
+# For a statement that sweeps a whole batch or table.
+LONG_STATEMENT_SECONDS = 300
 
 # Planning a page costs more than running it, so plans are made once, without values. Each statement shows the planner
 # only the index that it means to use, and asks for a sort only where no index can give the order.
@@ -44,84 +35,22 @@ PLANNER = {
 
 # SQLSTATE classes: connection, rollback, resources, object state (locks), operator, system; and a read-only standby.
 _OUTAGES = ("08", "40", "53", "55", "57", "58", "25006", "25P03")
+# Those that end a session: connection, and shutdown.
+_LOSSES = ("08", "57P")
 _IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout ="
 _DRIVER_ERRORS = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError)
 
 
-def _pattern(term: str) -> str | None:
-    # pg_trgm takes trigrams from words only; without one it would read its whole index.
-    return "%" + re.sub(r"[%_\\]", r"\\\g<0>", term) + "%" if re.search(r"[^\W_]{3}", term) else None
-
-
-DIALECT = Dialect(
-    any_of="{column} = ANY({values})",
-    among="{column} = ANY(ARRAY({query}))",
-    for_each="SELECT one.* FROM unnest({values}::text[]) AS each (value), LATERAL ({query}) one",
-    has_lateral=True,
-    as_list="array_agg({})",
-    contains="strpos({text}, {part}) > 0",
-    size="octet_length({})",
-    read_bulky="{}",
-    write_bulky="{}",
-    proposed=(
-        "SELECT number FROM task_search WHERE NOT is_long AND body LIKE {pattern}"
-        " AND (number BETWEEN {low} AND {high}) IS TRUE"
-    ),
-    pattern=_pattern,
-    index_search=None,
-    lock_row=" FOR NO KEY UPDATE",
-    announce=f" RETURNING pg_notify('{CHANNEL}', number::text)",
-)
+def _is_among(states: tuple[str, ...], error: Exception) -> bool:
+    """An error that the server did not send is the connection's, and is among any."""
+    if isinstance(error, asyncpg.PostgresError):
+        return (error.sqlstate or "").startswith(states)
+    # asyncpg's complaint about a parameter quotes it, and is no outage.
+    return not isinstance(error, ValueError)
 
 
 def _translate(error: Exception) -> Exception:
-    if isinstance(error, asyncpg.PostgresError) and not (error.sqlstate or "").startswith(_OUTAGES):
-        return error
-    # asyncpg's complaint about a parameter quotes it, and is no outage.
-    return error if isinstance(error, ValueError) else unavailable(error)
-
-
-def _given(model: Table, names: Sequence[str]) -> str:
-    """Rows from an array for each column. One statement for all opens each of the table's indexes once."""
-    arrays = ", ".join(f"${slot}::{columns_of(model)[name].SQL_TYPE}[]" for slot, name in enumerate(names, 1))
-    return f"unnest({arrays}) AS given ({', '.join(names)})"
-
-
-@lru_cache(maxsize=512)
-def _insert(model: Table, names: tuple[str, ...], on_conflict: str) -> str:
-    return f"INSERT INTO {table_of(model)} ({', '.join(names)}) SELECT * FROM {_given(model, names)} {on_conflict}"
-
-
-@lru_cache(maxsize=512)
-def _update(model: Table, names: tuple[str, ...]) -> str:
-    table, assignments = table_of(model), ", ".join(f"{name} = given.{name}" for name in names)
-    return (
-        f"UPDATE {table} SET {assignments} FROM {_given(model, (*names, 'number'))} WHERE {table}.number = given.number"
-    )
-
-
-class _Session:
-    """The statements of one transaction."""
-
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-
-    async def fetch(self, sql: str, values: Sequence[Any] = ()) -> Sequence[Row]:
-        return cast(Sequence[Row], await self._connection.fetch(sql, *values))
-
-    async def insert(self, model: Table, rows: Sequence[Row], on_conflict: str = "") -> None:
-        names = tuple(blank_row(model))
-        records = map(cast(Callable[[Row], tuple[Any, ...]], itemgetter(*names)), rows)
-        if len(rows) >= COPY_FROM and not on_conflict:
-            await self._connection.copy_records_to_table(table_of(model), records=records, columns=names)
-        else:
-            # asyncpg inspects each element of an array, and most of a task's columns are null.
-            columns = zip(names, zip(*records, strict=True), strict=True)
-            arrays = {name: values for name, values in columns if values.count(None) < len(rows)}
-            await self.fetch(_insert(model, tuple(arrays), on_conflict), list(arrays.values()))
-
-    async def update(self, model: Table, names: tuple[str, ...], rows: Sequence[Row]) -> None:
-        await self.fetch(_update(model, names), list(zip(*map(itemgetter(*names, "number"), rows), strict=True)))
+    return unavailable(error) if _is_among(_OUTAGES, error) else error
 
 
 class _MigrationClient(AsyncpgDBClient):
@@ -162,7 +91,8 @@ class PostgresEngine:
         self._is_pooled = True
         seconds = limits.max_read_seconds
         self._readers = Pool(lambda: self._connect(seconds), read_connections, seconds)
-        self._writers = Pool(lambda: self._connect(WRITE_STATEMENT_SECONDS), WRITE_CONNECTIONS, limits.max_lock_seconds)
+        self._write_seconds = max(seconds, limits.max_lock_seconds)
+        self._writers = Pool(lambda: self._connect(self._write_seconds), WRITE_CONNECTIONS, limits.max_lock_seconds)
 
     def _settings(self, scope: str, statement_seconds: float) -> str:
         timeouts = {"statement_timeout": statement_seconds, "lock_timeout": self._limits.max_lock_seconds}
@@ -211,9 +141,13 @@ class PostgresEngine:
         self.reads += 1
         connection = await self._readers.take()
         try:
-            if self._is_pooled:
-                return await self._fetch_in_transaction(connection, sql, values)
-            return cast(Sequence[Row], await connection.fetch(sql, *values))
+            try:
+                return await self._read(connection, sql, values)
+            except _DRIVER_ERRORS as error:
+                if not _is_among(_LOSSES, error):
+                    raise
+            connection = await self._readers.renew(connection)
+            return await self._read(connection, sql, values)
         except asyncpg.QueryCanceledError:
             raise slow_read(self._limits) from None
         except _DRIVER_ERRORS as error:
@@ -222,10 +156,15 @@ class PostgresEngine:
         finally:
             self._readers.give(connection)
 
+    def _read(self, connection: Connection, sql: str, values: Sequence[Any]) -> Awaitable[Sequence[Row]]:
+        if self._is_pooled:
+            return self._fetch_in_transaction(connection, sql, values)
+        return cast(Awaitable[Sequence[Row]], connection.fetch(sql, *values))
+
     async def _fetch_in_transaction(self, connection: Connection, sql: str, values: Sequence[Any]) -> Sequence[Row]:
         try:
             await connection.execute(self._begin(self._limits.max_read_seconds))
-            rows = await _Session(connection).fetch(sql, values)
+            rows = await Session(connection).fetch(sql, values)
             await connection.execute("COMMIT")
         except BaseException:
             connection.terminate()
@@ -233,28 +172,39 @@ class PostgresEngine:
         return rows
 
     @asynccontextmanager
-    async def transaction(self) -> AsyncGenerator[Transaction]:
-        async with self._writers.lend() as connection:
-            committing, seconds = False, self._limits.max_lock_seconds
+    async def transaction(self, *, is_long: bool = False) -> AsyncGenerator[Transaction]:
+        # The timeout frees the organization's lock if this process vanishes without closing its socket.
+        begin, seconds = f"{self._begin(self._write_seconds)}{_IDLE_LIMIT} '60s'", None
+        if is_long and self._write_seconds < LONG_STATEMENT_SECONDS:
+            begin += f";SET LOCAL statement_timeout = '{LONG_STATEMENT_SECONDS}s'"
+            seconds = LONG_STATEMENT_SECONDS + CONNECT_SECONDS
+        # BEGIN waits for nothing, except for a pooler to have room.
+        patience = self._limits.max_lock_seconds if self._is_pooled else CONNECT_SECONDS
+        connection, committing = await self._writers.take(), False
+        try:
             try:
-                # The timeout frees the organization's lock if this process vanishes without closing its socket.
-                await connection.execute(f"{self._begin(WRITE_STATEMENT_SECONDS)}{_IDLE_LIMIT} '60s'", timeout=seconds)
-                yield _Session(connection)
-                committing = True
-                await connection.execute("COMMIT")
-            except _DRIVER_ERRORS as error:
-                connection.terminate()
-                raise (unavailable(error, uncertain=True) if committing else _translate(error)) from error
-            except BaseException:
-                # Closing rolls back, and needs no answer from a server that may be gone.
-                connection.terminate()
-                raise
+                await connection.execute(begin, timeout=patience)
+            except _DRIVER_ERRORS:
+                connection = await self._writers.renew(connection)
+                await connection.execute(begin, timeout=patience)
+            yield Session(connection, seconds)
+            committing = True
+            await connection.execute("COMMIT")
+        except _DRIVER_ERRORS as error:
+            connection.terminate()
+            raise (unavailable(error, uncertain=True) if committing else _translate(error)) from error
+        except BaseException:
+            # Closing rolls back, and needs no answer from a server that may be gone.
+            connection.terminate()
+            raise
+        finally:
+            self._writers.give(connection)
 
     @asynccontextmanager
     async def snapshot(self) -> AsyncGenerator[Source]:
-        async with self._private(WRITE_STATEMENT_SECONDS) as connection:
-            await connection.execute(self._begin(WRITE_STATEMENT_SECONDS, "REPEATABLE READ READ ONLY"))
-            yield _Session(connection)
+        async with self._private(LONG_STATEMENT_SECONDS) as connection:
+            await connection.execute(self._begin(LONG_STATEMENT_SECONDS, "REPEATABLE READ READ ONLY"))
+            yield Session(connection)
 
     @asynccontextmanager
     async def migration_lock(self) -> AsyncGenerator[None]:
@@ -286,16 +236,23 @@ class PostgresEngine:
     async def announcements(self) -> AsyncIterator[int]:
         if self._is_pooled:
             await asyncio.Future[None]()
-        heard: asyncio.Queue[str | None] = asyncio.Queue()
+        heard: asyncio.Queue[str] = asyncio.Queue()
         async with self._private(CONNECT_SECONDS) as connection:
-            connection.add_termination_listener(lambda _: heard.put_nowait(None))
+            connection.add_termination_listener(lambda _: heard.put_nowait(""))
             await connection.add_listener(CHANNEL, lambda _c, _pid, _channel, payload: heard.put_nowait(str(payload)))
-            while (payload := await heard.get()) is not None:
-                with suppress(ValueError):
-                    yield int(payload)
+            while not connection.is_closed():
+                try:
+                    async with asyncio.timeout(CONNECT_SECONDS):
+                        payload = await heard.get()
+                except TimeoutError:
+                    # Only an answer tells a quiet connection from a dead one. To listen again changes nothing.
+                    await connection.execute(f"LISTEN {CHANNEL}")
+                else:
+                    with suppress(ValueError):
+                        yield int(payload)
 
     async def analyze(self) -> None:
-        async with self._private(WRITE_STATEMENT_SECONDS) as connection:
+        async with self._private(LONG_STATEMENT_SECONDS) as connection:
             await connection.execute("ANALYZE (SKIP_LOCKED) task, batch, task_search, task_tag, rollup")
 
     async def close(self) -> None:

@@ -30,6 +30,10 @@ READ_THREADS = 4
 MOST_TRIGRAMS = 12
 OLDEST_VERSION = (3, 35)
 
+_WRITING = "PRAGMA synchronous = FULL; PRAGMA cache_size = -32768"
+_READING = "PRAGMA query_only = ON"
+_INLINE = f"{_READING}; PRAGMA busy_timeout = 0; PRAGMA cache_size = -16384"
+
 
 def _pattern(term: str) -> str | None:
     trigrams = list(dict.fromkeys(term[start : start + 3] for start in range(min(len(term), 200) - 2)))
@@ -88,7 +92,7 @@ def _insert(model: Table, on_conflict: str) -> tuple[str, Callable[[Row], Sequen
 class _Connection:
     """A connection and the thread on which it waits."""
 
-    def __init__(self, path: Path, limits: Limits, *, writes: bool) -> None:
+    def __init__(self, path: Path, limits: Limits, pragmas: str) -> None:
         self._limits = limits
         self._deadline = 0.0
         self._thread = ThreadPoolExecutor(1, "sqlite")
@@ -96,11 +100,10 @@ class _Connection:
             self.raw = sqlite3.connect(
                 path, limits.max_lock_seconds, isolation_level=None, check_same_thread=False, cached_statements=512
             )
-            pragmas = "synchronous = FULL; PRAGMA cache_size = -32768" if writes else "query_only = ON"
-            self.raw.executescript(f"PRAGMA journal_size_limit = {64 << 20}; PRAGMA {pragmas}")
+            self.raw.executescript(f"PRAGMA journal_size_limit = {64 << 20}; {pragmas}")
         except sqlite3.Error as error:
             raise _translate(error, limits) from error
-        if not writes:
+        if pragmas != _WRITING:
             self.raw.set_progress_handler(lambda: time.monotonic() > self._deadline, 1000)
 
     def rows(self, sql: str, values: Sequence[Any], seconds: float) -> list[Row]:
@@ -112,6 +115,10 @@ class _Connection:
     async def run(self, work: Callable[..., T], *arguments: Any) -> T:
         try:
             return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
+        except asyncio.CancelledError:
+            # The thread would read on for a client that has gone, ahead of the next to take this connection.
+            self._deadline = 0
+            raise
         except sqlite3.Error as error:
             raise _translate(error, self._limits) from error
 
@@ -154,19 +161,17 @@ class SqliteEngine:
         self._path = path
         self._limits = limits
         self._inline: _Connection | None = None
-        self._readers = Pool(lambda: self._connect(writes=False), READ_THREADS, limits.max_read_seconds)
-        self._writers = Pool(lambda: self._connect(writes=True), 1, limits.max_lock_seconds)
+        self._readers = Pool(lambda: self._connect(_READING), READ_THREADS, limits.max_read_seconds)
+        self._writers = Pool(lambda: self._connect(_WRITING), 1, limits.max_lock_seconds)
         self._turn = FileLock(f"{path}-turn", limits.max_lock_seconds, thread_local=False)
 
-    async def _connect(self, *, writes: bool) -> _Connection:
-        return _Connection(self._path, self._limits, writes=writes)
+    async def _connect(self, pragmas: str) -> _Connection:
+        return _Connection(self._path, self._limits, pragmas)
 
     async def fetch(self, sql: str, values: Sequence[Any] = ()) -> Sequence[Row]:
         self.reads += 1
         if self._inline is None:
-            self._inline = await self._connect(writes=False)
-            self._inline.raw.execute("PRAGMA busy_timeout = 0")
-            self._inline.raw.execute("PRAGMA cache_size = -16384")
+            self._inline = _Connection(self._path, self._limits, _INLINE)
         try:
             return self._inline.rows(sql, values, INLINE_SECONDS)
         except sqlite3.Error:
@@ -183,7 +188,7 @@ class SqliteEngine:
             raise unavailable(error) from error
 
     @asynccontextmanager
-    async def transaction(self) -> AsyncGenerator[Transaction]:
+    async def transaction(self, *, is_long: bool = False) -> AsyncGenerator[Transaction]:
         async with self._writers.lend() as connection:
             try:
                 await connection.run(self._begin, connection)
@@ -198,7 +203,7 @@ class SqliteEngine:
 
     @asynccontextmanager
     async def snapshot(self) -> AsyncGenerator[Source]:
-        connection = await self._connect(writes=False)
+        connection = await self._connect(_READING)
         try:
             await connection.fetch("BEGIN")
             yield connection

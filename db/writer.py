@@ -39,6 +39,7 @@ class _Queue:
     def __init__(self) -> None:
         self.waiting: deque[_Waiting] = deque()
         self.rows = self.size = 0
+        self._alarm: asyncio.TimerHandle | None = None
 
     def add(self, waiting: _Waiting) -> None:
         command = waiting.command
@@ -61,6 +62,22 @@ class _Queue:
         self.rows -= rows
         self.size -= size
         return group
+
+    def turn_away(self) -> None:
+        while self.waiting:
+            for waiting in self.take_group():
+                _turn_away(waiting)
+
+    def be_patient(self, seconds: float | None) -> None:
+        """Turn away those who wait each time that so long has passed, until this is called again."""
+
+        def ring() -> None:
+            self.turn_away()
+            self.be_patient(seconds)
+
+        if self._alarm:
+            self._alarm.cancel()
+        self._alarm = None if seconds is None else asyncio.get_running_loop().call_later(seconds, ring)
 
 
 class Writer:
@@ -97,11 +114,12 @@ class Writer:
     async def _serve(self, org: int, queue: _Queue) -> None:
         try:
             while queue.waiting:
-                outage = await self._settle(org, queue.take_group())
-                while outage and queue.waiting:
-                    for waiting in queue.take_group():
-                        _turn_away(waiting)
+                # Behind one transaction, writes wait no longer here than they would for its lock in another process.
+                queue.be_patient(self._limits.max_lock_seconds)
+                if await self._settle(org, queue.take_group()):
+                    queue.turn_away()
         finally:
+            queue.be_patient(None)
             del self._queues[org]
 
     async def _settle(self, org: int, group: list[_Waiting]) -> Refusal | None:
@@ -127,7 +145,7 @@ class Writer:
 
     async def _commit(self, org: int, commands: list[Command[Any]]) -> list[object]:
         outcomes: list[object] = []
-        async with self._engine.transaction() as transaction:
+        async with self._engine.transaction(is_long=commands[0].alone) as transaction:
             before = await transfer.lock(transaction, self._statements, org)
             ledger = Ledger(before, self._statements, self._limits, self._clock())
             await transfer.load(transaction, ledger, commands)
