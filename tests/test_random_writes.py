@@ -1,33 +1,18 @@
 """Random writes, alone and in groups. After each step, everything that is kept beside the tasks equals a recount."""
 
 import random
-from collections import Counter, defaultdict
-from datetime import datetime
-from decimal import Decimal
 
 import pytest
 from harness import Server
+from recount import EVERYTHING, TASK, check_counts
 from tasktrail.db import accounts, batch_commands, task_commands
-from writing import LIVE, METRICS, MUTATIONS, TERMINAL, changes_after, metrics, mutation, outcome, together
+from writing import LIVE, MUTATIONS, TERMINAL, changes_after, mutation, outcome, together
 
 STEPS = 48
 # Few ids, so that calls meet each other's records and take ids that were freed.
 TASK_IDS, BATCH_IDS = [f"t{n}" for n in range(14)], ["b0", "b1", "b2"]
 # Deadlines lie halfway between skips of the clock, so the server's own job has nothing to do between steps.
 SKIP, TIMEOUTS = 2000, [1000, 3000]
-FIELDS = "id status version type source isHeartbeat credits tags text createdAt startedAt finishedAt deadline"
-STATS = "start status type source count credits meanDurationSeconds"
-EVERYTHING = f"""{{
-    tasks(first: 1000, filter: {{includeHeartbeat: true}}) {{ totalCount nodes {{ {FIELDS} batch {{ id }} }} }}
-    batches(first: 1000) {{ totalCount nodes {{ id status {METRICS} tasks {{ totalCount }} }} }}
-    live: tasks(filter: {{isTerminal: false}}) {{ totalCount }}
-    tagged: tasks(filter: {{tags: ["red"]}}) {{ totalCount }}
-    found: tasks(filter: {{search: "walrus"}}) {{ totalCount }}
-    total: taskStats(filter: {{includeHeartbeat: true}}, groupBy: [STATUS]) {{ {STATS} }}
-    hours: taskStats(filter: {{includeHeartbeat: true}}, groupBy: [STATUS, TYPE, SOURCE], interval: HOUR) {{ {STATS} }}
-    days: taskStats(filter: {{includeHeartbeat: true}}, groupBy: [TYPE], interval: DAY) {{ {STATS} }}
-}}"""
-METRIC = {"PAUSED": "processing", "UNKNOWN": "processing", "TIMED_OUT": "failed"}
 
 
 @pytest.fixture(scope="module")
@@ -98,58 +83,8 @@ async def time_out_everything(server, api, task_ids):
         await database.writer.submit(org["number"], command)
 
 
-def credits_of(tasks):
-    amounts = [Decimal(str(task["credits"])) for task in tasks if task["credits"] is not None]
-    return float(sum(amounts)) if amounts else None
-
-
-def check_groups(groups, tasks, hour_digits, *keys):
-    members = defaultdict(list)
-    for task in tasks:
-        members[task["createdAt"][:hour_digits], *(task[key] for key in keys)].append(task)
-    assert len(groups) == len(members)
-    for group in groups:
-        own = members[(group["start"] or "")[:hour_digits], *(group[key] for key in keys)]
-        spans = [(task["startedAt"], task["finishedAt"]) for task in own if task["startedAt"] and task["finishedAt"]]
-        took = [(datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds() for start, end in spans]
-        assert (group["count"], group["credits"]) == (len(own), credits_of(own))
-        assert group["meanDurationSeconds"] == (pytest.approx(sum(took) / len(took), abs=1e-6) if took else None)
-
-
-def check_batch(batch, tasks):
-    counts = Counter(METRIC.get(task["status"], task["status"].lower()) for task in tasks)
-    assert batch["metrics"] == metrics(credits_of(tasks), **counts)
-    assert batch["tasks"]["totalCount"] == len(tasks)
-    live = counts["pending"] + counts["processing"]
-    assert {
-        "PENDING": True,
-        "JOBS_CREATED": 0 < counts["pending"] == len(tasks),
-        "PROCESSING": live,
-        "COMPLETED": not live and counts["completed"],
-        "FAILED": not live and not counts["completed"] and (counts["failed"] or not tasks),
-        "CANCELLED": not live,
-    }[batch["status"]]
-
-
-def check_counts(found):
-    tasks, batches = found["tasks"]["nodes"], found["batches"]["nodes"]
-    listed = [task for task in tasks if not task["isHeartbeat"]]
-    assert [found[name]["totalCount"] for name in ("tasks", "batches", "live", "tagged", "found")] == [
-        len(tasks),
-        len(batches),
-        sum(task["status"] in LIVE for task in listed),
-        sum("red" in task["tags"] for task in listed),
-        sum(task["text"] == "a Walrus" for task in listed),
-    ]
-    check_groups(found["total"], tasks, 0, "status")
-    check_groups(found["hours"], tasks, 13, "status", "type", "source")
-    check_groups(found["days"], tasks, 10, "type")
-    for batch in batches:
-        check_batch(batch, [task for task in tasks if task["batch"] == {"id": batch["id"]}])
-
-
 def follow(api, copy, cursor):
-    changes, cursor = changes_after(api, cursor, f"{FIELDS} batch {{ id }}", page=5)
+    changes, cursor = changes_after(api, cursor, TASK, page=5)
     for task_id, task in changes:
         before = copy.pop(task_id, None)
         if task:
