@@ -1,0 +1,428 @@
+SET client_encoding = 'UTF8';
+SET standard_conforming_strings = on;
+SELECT pg_catalog.set_config('search_path', '', false);
+SET check_function_bodies = false;
+SET xmloption = content;
+SET client_min_messages = warning;
+SET row_security = off;
+CREATE EXTENSION IF NOT EXISTS pg_trgm WITH SCHEMA public;
+SET default_tablespace = '';
+SET default_table_access_method = heap;
+CREATE TABLE public.access_key (
+    id text NOT NULL COLLATE pg_catalog."C",
+    digest text NOT NULL COLLATE pg_catalog."C",
+    signing_secret text NOT NULL COLLATE pg_catalog."C",
+    can_write boolean NOT NULL,
+    created_at bigint NOT NULL,
+    revoked_at bigint
+);
+CREATE TABLE public.batch (
+    number bigint NOT NULL,
+    org bigint NOT NULL,
+    feed bigint NOT NULL,
+    created_at bigint NOT NULL,
+    updated_at bigint NOT NULL,
+    finished_at bigint,
+    deadline bigint,
+    id text NOT NULL COLLATE pg_catalog."C",
+    status text NOT NULL COLLATE pg_catalog."C",
+    external_id text COLLATE pg_catalog."C",
+    user_id text COLLATE pg_catalog."C",
+    name text COLLATE pg_catalog."C",
+    total bigint NOT NULL,
+    pending bigint NOT NULL,
+    processing bigint NOT NULL,
+    completed bigint NOT NULL,
+    failed bigint NOT NULL,
+    cancelled bigint NOT NULL,
+    credits text COLLATE pg_catalog."C",
+    credited bigint NOT NULL,
+    output_url text COLLATE pg_catalog."C",
+    search text NOT NULL,
+    origin text COLLATE pg_catalog."C",
+    create_hash text COLLATE pg_catalog."C",
+    callback_url text COLLATE pg_catalog."C",
+    callback_receiver text COLLATE pg_catalog."C",
+    callback_status text COLLATE pg_catalog."C",
+    callback_attempts bigint,
+    callback_error text COLLATE pg_catalog."C",
+    callback_delivered_at bigint,
+    failure_reason text,
+    metadata text,
+    CONSTRAINT batch_check CHECK (((finished_at IS NOT NULL) = (status = ANY (ARRAY['COMPLETED'::text, 'FAILED'::text, 'TIMED_OUT'::text, 'CANCELLED'::text])))),
+    CONSTRAINT batch_check1 CHECK ((total = ((((pending + processing) + completed) + failed) + cancelled)))
+);
+CREATE TABLE public.key_grant (
+    number bigint NOT NULL,
+    key_id text NOT NULL COLLATE pg_catalog."C",
+    org bigint NOT NULL
+);
+ALTER TABLE public.key_grant ALTER COLUMN number ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME public.key_grant_number_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+CREATE TABLE public.organization (
+    number bigint NOT NULL,
+    name text NOT NULL COLLATE pg_catalog."C",
+    max_running_batches bigint,
+    keep_days bigint,
+    webhook_secret text NOT NULL COLLATE pg_catalog."C",
+    inserted bigint NOT NULL,
+    feed bigint NOT NULL,
+    stamp bigint NOT NULL,
+    feed_epoch bigint NOT NULL,
+    feed_pruned bigint NOT NULL
+)
+WITH (fillfactor='60');
+ALTER TABLE public.organization ALTER COLUMN number ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME public.organization_number_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+CREATE TABLE public.outbox (
+    number bigint NOT NULL,
+    org bigint NOT NULL,
+    finished_at bigint NOT NULL,
+    due_at bigint NOT NULL,
+    callback_attempts bigint NOT NULL,
+    id text NOT NULL COLLATE pg_catalog."C",
+    is_batch boolean NOT NULL,
+    status text NOT NULL COLLATE pg_catalog."C",
+    callback_url text NOT NULL COLLATE pg_catalog."C",
+    callback_receiver text NOT NULL COLLATE pg_catalog."C"
+);
+CREATE TABLE public.rollup (
+    org bigint NOT NULL,
+    span bigint NOT NULL,
+    created_at bigint NOT NULL,
+    tasks bigint NOT NULL,
+    credited bigint NOT NULL,
+    credit_units bigint NOT NULL,
+    credit_millionths bigint NOT NULL,
+    timed bigint NOT NULL,
+    timed_seconds bigint NOT NULL,
+    timed_micros bigint NOT NULL,
+    is_detailed boolean NOT NULL,
+    is_heartbeat boolean NOT NULL,
+    status text NOT NULL COLLATE pg_catalog."C",
+    type text COLLATE pg_catalog."C",
+    source text COLLATE pg_catalog."C",
+    id text NOT NULL COLLATE pg_catalog."C"
+)
+WITH (fillfactor='60');
+CREATE TABLE public.task (
+    number bigint NOT NULL,
+    org bigint NOT NULL,
+    feed bigint NOT NULL,
+    created_at bigint NOT NULL,
+    updated_at bigint NOT NULL,
+    finished_at bigint,
+    deadline bigint,
+    id text NOT NULL COLLATE pg_catalog."C",
+    status text NOT NULL COLLATE pg_catalog."C",
+    external_id text COLLATE pg_catalog."C",
+    user_id text COLLATE pg_catalog."C",
+    is_heartbeat boolean NOT NULL,
+    version bigint NOT NULL,
+    started_at bigint,
+    progress double precision,
+    credits bigint,
+    stage text COLLATE pg_catalog."C",
+    type text COLLATE pg_catalog."C",
+    source text COLLATE pg_catalog."C",
+    error_code text COLLATE pg_catalog."C",
+    trace_id text COLLATE pg_catalog."C",
+    application_id text COLLATE pg_catalog."C",
+    agent_id text COLLATE pg_catalog."C",
+    schedule_id text COLLATE pg_catalog."C",
+    batch_id text COLLATE pg_catalog."C",
+    request_id text COLLATE pg_catalog."C",
+    parent_id text COLLATE pg_catalog."C",
+    key text COLLATE pg_catalog."C",
+    result_url text COLLATE pg_catalog."C",
+    preview text COLLATE pg_catalog."C",
+    tags text NOT NULL COLLATE pg_catalog."C",
+    history text NOT NULL COLLATE pg_catalog."C",
+    origin text COLLATE pg_catalog."C",
+    create_hash text COLLATE pg_catalog."C",
+    callback_url text COLLATE pg_catalog."C",
+    callback_receiver text COLLATE pg_catalog."C",
+    callback_status text COLLATE pg_catalog."C",
+    callback_attempts bigint,
+    callback_error text COLLATE pg_catalog."C",
+    callback_delivered_at bigint,
+    failure_reason text,
+    metadata text,
+    text text,
+    input text,
+    output text,
+    CONSTRAINT task_check CHECK (((finished_at IS NOT NULL) = (status = ANY (ARRAY['COMPLETED'::text, 'FAILED'::text, 'TIMED_OUT'::text, 'CANCELLED'::text]))))
+);
+CREATE TABLE public.task_search (
+    number bigint NOT NULL,
+    is_long boolean NOT NULL,
+    body text NOT NULL
+);
+CREATE TABLE public.task_tag (
+    number bigint NOT NULL,
+    org bigint NOT NULL,
+    task bigint NOT NULL,
+    tag text NOT NULL COLLATE pg_catalog."C"
+);
+ALTER TABLE public.task_tag ALTER COLUMN number ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME public.task_tag_number_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+CREATE TABLE public.tombstone (
+    number bigint NOT NULL,
+    org bigint NOT NULL,
+    feed bigint NOT NULL,
+    deleted_at bigint NOT NULL,
+    id text NOT NULL COLLATE pg_catalog."C",
+    is_batch boolean NOT NULL,
+    is_heartbeat boolean NOT NULL,
+    user_id text COLLATE pg_catalog."C",
+    application_id text COLLATE pg_catalog."C",
+    type text COLLATE pg_catalog."C",
+    batch_id text COLLATE pg_catalog."C",
+    parent_id text COLLATE pg_catalog."C"
+);
+CREATE TABLE public.tortoise_migrations (
+    id integer NOT NULL,
+    app character varying(255) NOT NULL,
+    name character varying(255) NOT NULL,
+    applied_at timestamp with time zone NOT NULL
+);
+CREATE SEQUENCE public.tortoise_migrations_id_seq
+    AS integer
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1;
+ALTER SEQUENCE public.tortoise_migrations_id_seq OWNED BY public.tortoise_migrations.id;
+ALTER TABLE ONLY public.tortoise_migrations ALTER COLUMN id SET DEFAULT nextval('public.tortoise_migrations_id_seq'::regclass);
+INSERT INTO public.access_key VALUES ('02fcbac6ec2d', 'cb4e712d045a695ef2b6177fd3056e086e6a5ad7bd1849f4a2f28d830b89a8bb', 'ae132dc824e956bc1c6906eb9f6a0b1898f08e222094d49296926b59b8d170fe', true, 1772442000123456, NULL);
+INSERT INTO public.access_key VALUES ('d13c595d38e6', '3f4695bbee016ed80c707d9933a55f39de12e5aa8a62b440787198ed5226b93c', '0e2d3ac38159409c449503a5a82edc7804a2d0b0414ef6f52e1d6b3c805add69', false, 1773133208873456, NULL);
+INSERT INTO public.access_key VALUES ('93033d06dc6c', '0dc6db0bfb2e47d65ade58172da0cc772097cbc251282211388ca8dc22e296f3', '52ba45548cfefc451afcc392544b6a7bf63c31d611fc9c333070c7282e03b0a5', true, 1773133208873456, 1773133208873456);
+INSERT INTO public.batch VALUES (1099511627784, 1, 38, 1773133201123456, 1773133207123456, NULL, 1773140401123456, 'nightly', 'PENDING', 'x2', 'u1', 'Night run', 5, 1, 1, 1, 1, 1, '4999999999999995', 5, NULL, 'nightlyAnight run', NULL, 'bd92670d646cf007cd7c3f1d6c459bc1', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{"a":1}');
+INSERT INTO public.batch VALUES (1099511627790, 1, 39, 1788264000000000, 1773133207123457, 1773133207123457, NULL, 'batch_sample1', 'FAILED', NULL, NULL, NULL, 20, 0, 0, 0, 20, 0, NULL, 0, 'https://api.example.com/v2/batches/batch_sample1/result', 'batch_sample1A', 'sync.so', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO public.batch VALUES (1099511627791, 1, 40, 1788350400000000, 1773133207123457, 1773133207123457, NULL, 'batch_sample2', 'COMPLETED', NULL, NULL, NULL, 20, 0, 0, 18, 2, 0, NULL, 0, 'https://api.example.com/v2/batches/batch_sample2/result', 'batch_sample2A', 'sync.so', NULL, 'https://hooks.example.com/batches', NULL, 'SKIPPED', 0, NULL, NULL, NULL, NULL);
+INSERT INTO public.batch VALUES (1099511627792, 1, 41, 1788436800000000, 1773133207123457, NULL, NULL, 'batch_sample3', 'PROCESSING', NULL, NULL, NULL, 40, 27, 0, 12, 1, 0, NULL, 0, NULL, 'batch_sample3A', 'sync.so', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO public.batch VALUES (1099511627793, 1, 42, 1788523200000000, 1773133207123457, NULL, NULL, 'batch_sample4', 'JOBS_CREATED', NULL, NULL, NULL, 25, 25, 0, 0, 0, 0, NULL, 0, NULL, 'batch_sample4A', 'sync.so', NULL, 'https://hooks.example.com/batches', NULL, 'SKIPPED', 0, NULL, NULL, NULL, NULL);
+INSERT INTO public.batch VALUES (1099511627794, 1, 43, 1788609600000000, 1773133207123457, NULL, NULL, 'batch_sample5', 'PENDING', NULL, NULL, NULL, 20, 20, 0, 0, 0, 0, NULL, 0, NULL, 'batch_sample5A', 'sync.so', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO public.batch VALUES (1099511627802, 1, 58, 1773133207623456, 1773133207873456, 1773133207873456, NULL, 'sent-batch', 'CANCELLED', NULL, NULL, NULL, 1, 0, 0, 0, 0, 1, NULL, 0, NULL, 'sent-batchA', NULL, '99ef22aa053b8b4a80622a89db584556', 'http://127.0.0.1:40283/hook', '127.0.0.1:40283', 'DELIVERED', 1, NULL, 1773133207873457, 'Not needed', NULL);
+INSERT INTO public.batch VALUES (1099511627805, 1, 67, 1773133208373456, 1773133208623456, 1773133208623456, NULL, 'owed-batch', 'CANCELLED', NULL, NULL, NULL, 1, 0, 0, 0, 0, 1, NULL, 0, NULL, 'owed-batchA', NULL, 'a6ddfd344f39d336b3f9a2f960e6ff15', 'http://127.0.0.1:40283/hook', '127.0.0.1:40283', 'RETRYING', 1, 'The receiver answered HTTP 500.', NULL, 'Not needed', NULL);
+INSERT INTO public.key_grant OVERRIDING SYSTEM VALUE VALUES (1, '02fcbac6ec2d', 1);
+INSERT INTO public.key_grant OVERRIDING SYSTEM VALUE VALUES (2, 'd13c595d38e6', 1);
+INSERT INTO public.key_grant OVERRIDING SYSTEM VALUE VALUES (3, 'd13c595d38e6', 2);
+INSERT INTO public.key_grant OVERRIDING SYSTEM VALUE VALUES (4, '93033d06dc6c', 1);
+INSERT INTO public.organization OVERRIDING SYSTEM VALUE VALUES (2, 'other', NULL, NULL, 'whsec_LmVgfGYzWbOxqo3YF8AGKUI4Je8q/BmUbtErxsy5nrA=', 0, 0, 0, 2176577376203351398, 0);
+INSERT INTO public.organization OVERRIDING SYSTEM VALUE VALUES (1, 'acme', 5, 365, 'whsec_DFWlF5ciTkag6o6szx3iY7vXO51D5/DGhVG8eByridU=', 31, 70, 1773133208873458, 4290520982803906141, 2);
+INSERT INTO public.outbox VALUES (1099511627804, 1, 1773133208123456, 1773133213505343, 1, 'owed', false, 'COMPLETED', 'http://127.0.0.1:40283/hook', '127.0.0.1:40283');
+INSERT INTO public.outbox VALUES (1099511627805, 1, 1773133208623456, 1773133213750991, 1, 'owed-batch', true, 'CANCELLED', 'http://127.0.0.1:40283/hook', '127.0.0.1:40283');
+INSERT INTO public.outbox VALUES (1099511627807, 1, 1773133208873456, 1773133214121174, 1, 'owed-gone', false, 'FAILED', 'http://127.0.0.1:40283/hook', '127.0.0.1:40283');
+INSERT INTO public.rollup VALUES (1, 3600000000, 1773133200000000, 2, 1, 999999999, 999999, 0, 0, 0, true, false, 'PENDING', NULL, NULL, '1:1:492537:1012bc8f664fd6426399c0a472');
+INSERT INTO public.rollup VALUES (1, 86400000000, 1773100800000000, 2, 1, 999999999, 999999, 0, 0, 0, false, false, 'PENDING', NULL, NULL, '1:24:492528:0012bc8f664fd6426399c0a472');
+INSERT INTO public.rollup VALUES (1, 86400000000, 1773100800000000, 2, 1, 999999999, 999999, 0, 0, 0, true, false, 'PENDING', NULL, NULL, '1:24:492528:1012bc8f664fd6426399c0a472');
+INSERT INTO public.rollup VALUES (1, 0, 0, 3, 2, 1000000011, 1345677, 0, 0, 0, false, false, 'PENDING', NULL, NULL, '1:0:0:0012bc8f664fd6426399c0a472');
+INSERT INTO public.rollup VALUES (1, 3600000000, 1773133200000000, 1, 0, 0, 0, 0, 0, 0, false, true, 'PENDING', NULL, NULL, '1:1:492537:0112bc8f664fd6426399c0a472');
+INSERT INTO public.rollup VALUES (1, 3600000000, 1773133200000000, 1, 0, 0, 0, 0, 0, 0, true, true, 'PENDING', NULL, NULL, '1:1:492537:1112bc8f664fd6426399c0a472');
+INSERT INTO public.rollup VALUES (1, 3600000000, 1769868000000000, 1, 1, 12, 345678, 0, 0, 0, false, false, 'PENDING', NULL, NULL, '1:1:491630:0012bc8f664fd6426399c0a472');
+INSERT INTO public.rollup VALUES (1, 3600000000, 1769868000000000, 1, 1, 12, 345678, 0, 0, 0, true, false, 'PENDING', 'video', 'api', '1:1:491630:103b3e7f02e6666fdbf5aad87c');
+INSERT INTO public.rollup VALUES (1, 86400000000, 1769817600000000, 1, 1, 12, 345678, 0, 0, 0, false, false, 'PENDING', NULL, NULL, '1:24:491616:0012bc8f664fd6426399c0a472');
+INSERT INTO public.rollup VALUES (1, 86400000000, 1769817600000000, 1, 1, 12, 345678, 0, 0, 0, true, false, 'PENDING', 'video', 'api', '1:24:491616:103b3e7f02e6666fdbf5aad87c');
+INSERT INTO public.rollup VALUES (1, 0, 0, 1, 1, 12, 345678, 0, 0, 0, true, false, 'PENDING', 'video', 'api', '1:0:0:103b3e7f02e6666fdbf5aad87c');
+INSERT INTO public.rollup VALUES (1, 0, 0, 2, 1, 999999999, 999999, 0, 0, 0, true, false, 'PENDING', NULL, NULL, '1:0:0:1012bc8f664fd6426399c0a472');
+INSERT INTO public.rollup VALUES (1, 86400000000, 1773100800000000, 1, 0, 0, 0, 0, 0, 0, false, true, 'PENDING', NULL, NULL, '1:24:492528:0112bc8f664fd6426399c0a472');
+INSERT INTO public.rollup VALUES (1, 86400000000, 1773100800000000, 1, 0, 0, 0, 0, 0, 0, true, true, 'PENDING', NULL, NULL, '1:24:492528:1112bc8f664fd6426399c0a472');
+INSERT INTO public.rollup VALUES (1, 0, 0, 1, 0, 0, 0, 0, 0, 0, false, true, 'PENDING', NULL, NULL, '1:0:0:0112bc8f664fd6426399c0a472');
+INSERT INTO public.rollup VALUES (1, 3600000000, 1773133200000000, 2, 1, 999999999, 999999, 0, 0, 0, false, false, 'PENDING', NULL, NULL, '1:1:492537:0012bc8f664fd6426399c0a472');
+INSERT INTO public.rollup VALUES (1, 0, 0, 1, 0, 0, 0, 0, 0, 0, true, true, 'PENDING', NULL, NULL, '1:0:0:1112bc8f664fd6426399c0a472');
+INSERT INTO public.rollup VALUES (1, 86400000000, 1773100800000000, 2, 1, 999999996, 3999999, 0, 0, 0, true, false, 'PROCESSING', NULL, NULL, '1:24:492528:10536e3f8fb8b381ea2edf90da');
+INSERT INTO public.rollup VALUES (1, 3600000000, 1773133200000000, 0, 0, 0, 0, 0, 0, 0, true, false, 'FAILED', 'video', NULL, '1:1:492537:10e9ca8e72719e43ec8cf07a12');
+INSERT INTO public.rollup VALUES (1, 0, 0, 2, 1, 999999996, 3999999, 0, 0, 0, false, false, 'PROCESSING', NULL, NULL, '1:0:0:00536e3f8fb8b381ea2edf90da');
+INSERT INTO public.rollup VALUES (1, 86400000000, 1773100800000000, 0, 0, 0, 0, 0, 0, 0, true, false, 'FAILED', 'video', NULL, '1:24:492528:10e9ca8e72719e43ec8cf07a12');
+INSERT INTO public.rollup VALUES (1, 0, 0, 2, 1, 999999996, 3999999, 0, 0, 0, true, false, 'PROCESSING', NULL, NULL, '1:0:0:10536e3f8fb8b381ea2edf90da');
+INSERT INTO public.rollup VALUES (1, 0, 0, 0, 0, 0, 0, 0, 0, 0, true, false, 'FAILED', 'video', NULL, '1:0:0:10e9ca8e72719e43ec8cf07a12');
+INSERT INTO public.rollup VALUES (1, 86400000000, 1773100800000000, 3, 1, 999999999, 999999, 1, 1, 500000, true, false, 'COMPLETED', NULL, NULL, '1:24:492528:1038ffe471ad2bbd49cbfe9977');
+INSERT INTO public.rollup VALUES (1, 0, 0, 4, 2, 1000000003, 999999, 1, 1, 500000, false, false, 'COMPLETED', NULL, NULL, '1:0:0:0038ffe471ad2bbd49cbfe9977');
+INSERT INTO public.rollup VALUES (1, 3600000000, 1773133200000000, 2, 2, 999999999, 999999, 1, 1, 499999, false, false, 'FAILED', NULL, NULL, '1:1:492537:00d31389353124a516c46938a0');
+INSERT INTO public.rollup VALUES (1, 3600000000, 1773133200000000, 2, 2, 999999999, 999999, 1, 1, 499999, true, false, 'FAILED', NULL, NULL, '1:1:492537:10d31389353124a516c46938a0');
+INSERT INTO public.rollup VALUES (1, 3600000000, 1773133200000000, 2, 1, 999999996, 3999999, 0, 0, 0, false, false, 'PROCESSING', NULL, NULL, '1:1:492537:00536e3f8fb8b381ea2edf90da');
+INSERT INTO public.rollup VALUES (1, 3600000000, 1773133200000000, 2, 1, 999999996, 3999999, 0, 0, 0, true, false, 'PROCESSING', NULL, NULL, '1:1:492537:10536e3f8fb8b381ea2edf90da');
+INSERT INTO public.rollup VALUES (1, 86400000000, 1773100800000000, 2, 1, 999999996, 3999999, 0, 0, 0, false, false, 'PROCESSING', NULL, NULL, '1:24:492528:00536e3f8fb8b381ea2edf90da');
+INSERT INTO public.rollup VALUES (1, 86400000000, 1773100800000000, 2, 2, 999999999, 999999, 1, 1, 499999, false, false, 'FAILED', NULL, NULL, '1:24:492528:00d31389353124a516c46938a0');
+INSERT INTO public.rollup VALUES (1, 0, 0, 2, 2, 999999999, 999999, 1, 1, 499999, false, false, 'FAILED', NULL, NULL, '1:0:0:00d31389353124a516c46938a0');
+INSERT INTO public.rollup VALUES (1, 0, 0, 3, 1, 999999999, 999999, 1, 1, 500000, true, false, 'COMPLETED', NULL, NULL, '1:0:0:1038ffe471ad2bbd49cbfe9977');
+INSERT INTO public.rollup VALUES (1, 3600000000, 1773133200000000, 4, 2, 1000000003, 999999, 1, 1, 500000, false, false, 'COMPLETED', NULL, NULL, '1:1:492537:0038ffe471ad2bbd49cbfe9977');
+INSERT INTO public.rollup VALUES (1, 3600000000, 1773133200000000, 3, 1, 999999999, 999999, 1, 1, 500000, true, false, 'COMPLETED', NULL, NULL, '1:1:492537:1038ffe471ad2bbd49cbfe9977');
+INSERT INTO public.rollup VALUES (1, 86400000000, 1773100800000000, 4, 2, 1000000003, 999999, 1, 1, 500000, false, false, 'COMPLETED', NULL, NULL, '1:24:492528:0038ffe471ad2bbd49cbfe9977');
+INSERT INTO public.rollup VALUES (1, 3600000000, 1773133200000000, 1, 1, 4, 0, 0, 0, 0, true, false, 'COMPLETED', 'text2audio', NULL, '1:1:492537:100af719a0f4ce4a5be5eb1d00');
+INSERT INTO public.rollup VALUES (1, 86400000000, 1773100800000000, 1, 1, 4, 0, 0, 0, 0, true, false, 'COMPLETED', 'text2audio', NULL, '1:24:492528:100af719a0f4ce4a5be5eb1d00');
+INSERT INTO public.rollup VALUES (1, 0, 0, 1, 1, 4, 0, 0, 0, 0, true, false, 'COMPLETED', 'text2audio', NULL, '1:0:0:100af719a0f4ce4a5be5eb1d00');
+INSERT INTO public.rollup VALUES (1, 0, 0, 2, 2, 999999999, 999999, 1, 1, 499999, true, false, 'FAILED', NULL, NULL, '1:0:0:10d31389353124a516c46938a0');
+INSERT INTO public.rollup VALUES (1, 3600000000, 1773133200000000, 1, 0, 0, 0, 0, 0, 0, false, false, 'TIMED_OUT', NULL, NULL, '1:1:492537:0052475a9a8dd46e632a8e8d76');
+INSERT INTO public.rollup VALUES (1, 3600000000, 1773133200000000, 1, 0, 0, 0, 0, 0, 0, true, false, 'TIMED_OUT', NULL, NULL, '1:1:492537:1052475a9a8dd46e632a8e8d76');
+INSERT INTO public.rollup VALUES (1, 86400000000, 1773100800000000, 1, 0, 0, 0, 0, 0, 0, false, false, 'TIMED_OUT', NULL, NULL, '1:24:492528:0052475a9a8dd46e632a8e8d76');
+INSERT INTO public.rollup VALUES (1, 86400000000, 1773100800000000, 1, 0, 0, 0, 0, 0, 0, true, false, 'TIMED_OUT', NULL, NULL, '1:24:492528:1052475a9a8dd46e632a8e8d76');
+INSERT INTO public.rollup VALUES (1, 0, 0, 1, 0, 0, 0, 0, 0, 0, false, false, 'TIMED_OUT', NULL, NULL, '1:0:0:0052475a9a8dd46e632a8e8d76');
+INSERT INTO public.rollup VALUES (1, 0, 0, 1, 0, 0, 0, 0, 0, 0, true, false, 'TIMED_OUT', NULL, NULL, '1:0:0:1052475a9a8dd46e632a8e8d76');
+INSERT INTO public.rollup VALUES (1, 86400000000, 1773100800000000, 4, 1, 999999999, 999999, 1, 1, 499999, true, false, 'CANCELLED', NULL, NULL, '1:24:492528:100433ba7ba0b100db07f0859e');
+INSERT INTO public.rollup VALUES (1, 0, 0, 4, 1, 999999999, 999999, 1, 1, 499999, false, false, 'CANCELLED', NULL, NULL, '1:0:0:000433ba7ba0b100db07f0859e');
+INSERT INTO public.rollup VALUES (1, 0, 0, 4, 1, 999999999, 999999, 1, 1, 499999, true, false, 'CANCELLED', NULL, NULL, '1:0:0:100433ba7ba0b100db07f0859e');
+INSERT INTO public.rollup VALUES (1, 86400000000, 1773100800000000, 2, 2, 999999999, 999999, 1, 1, 499999, true, false, 'FAILED', NULL, NULL, '1:24:492528:10d31389353124a516c46938a0');
+INSERT INTO public.rollup VALUES (1, 3600000000, 1773133200000000, 1, 0, 0, 0, 0, 0, 0, false, false, 'UNKNOWN', NULL, NULL, '1:1:492537:00f03c026c356adb5f9942fd33');
+INSERT INTO public.rollup VALUES (1, 3600000000, 1773133200000000, 1, 0, 0, 0, 0, 0, 0, true, false, 'UNKNOWN', NULL, NULL, '1:1:492537:10f03c026c356adb5f9942fd33');
+INSERT INTO public.rollup VALUES (1, 86400000000, 1773100800000000, 1, 0, 0, 0, 0, 0, 0, false, false, 'UNKNOWN', NULL, NULL, '1:24:492528:00f03c026c356adb5f9942fd33');
+INSERT INTO public.rollup VALUES (1, 3600000000, 1773133200000000, 4, 1, 999999999, 999999, 1, 1, 499999, false, false, 'CANCELLED', NULL, NULL, '1:1:492537:000433ba7ba0b100db07f0859e');
+INSERT INTO public.rollup VALUES (1, 3600000000, 1773133200000000, 4, 1, 999999999, 999999, 1, 1, 499999, true, false, 'CANCELLED', NULL, NULL, '1:1:492537:100433ba7ba0b100db07f0859e');
+INSERT INTO public.rollup VALUES (1, 86400000000, 1773100800000000, 4, 1, 999999999, 999999, 1, 1, 499999, false, false, 'CANCELLED', NULL, NULL, '1:24:492528:000433ba7ba0b100db07f0859e');
+INSERT INTO public.rollup VALUES (1, 86400000000, 1773100800000000, 1, 0, 0, 0, 0, 0, 0, true, false, 'UNKNOWN', NULL, NULL, '1:24:492528:10f03c026c356adb5f9942fd33');
+INSERT INTO public.rollup VALUES (1, 0, 0, 1, 0, 0, 0, 0, 0, 0, false, false, 'UNKNOWN', NULL, NULL, '1:0:0:00f03c026c356adb5f9942fd33');
+INSERT INTO public.rollup VALUES (1, 0, 0, 1, 0, 0, 0, 0, 0, 0, true, false, 'UNKNOWN', NULL, NULL, '1:0:0:10f03c026c356adb5f9942fd33');
+INSERT INTO public.task VALUES (1099511627778, 1, 3, 1769871599999999, 1773133200373456, NULL, 1773133800873456, 'full', 'PENDING', 'x1', 'u1', false, 1, NULL, 0.30000000000000004, 12345678, 'queued', 'video', 'api', NULL, 'trace', 'app', 'agent', 'daily', NULL, NULL, NULL, 'shared/team/', 'https://example.com/full.mp4', 'Übung am Leuchtturm 灯台 😀 it''s�
+fine', '[
+"a\"b",
+"猫"]', '[["PENDING","queued",1773133200373456]]', NULL, '8a9ed839ecff60708bcfa4f0d4b1d956', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '[false]', 'Übung am Leuchtturm 灯台 😀 it''s�
+fine', '{"z":1208925819614629174706176,"a":["\u0000","\ud83d",1.0,1e-07,null],"":{}}', '"bare"');
+INSERT INTO public.task VALUES (1099511627779, 1, 4, 1773133200623456, 1773133200623456, NULL, NULL, 'long', 'PENDING', NULL, NULL, false, 1, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay …', '[]', '[["PENDING",null,1773133200623456]]', NULL, '65435211989c954fcec25b0cf7addd3d', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay needle', NULL, NULL);
+INSERT INTO public.task VALUES (1099511627780, 1, 5, 1773133200873456, 1773133200873456, NULL, NULL, 'beat', 'PENDING', NULL, NULL, true, 1, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'full', NULL, NULL, NULL, '[]', '[["PENDING",null,1773133200873456]]', NULL, '9af4c046393268b928ca27c8b74bcf9c', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO public.task VALUES (1099511627789, 1, 23, 1773133201123456, 1773133201123456, NULL, NULL, 'n4', 'PENDING', NULL, 'u1', false, 1, NULL, NULL, 999999999999999, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'nightly', 'r4', NULL, NULL, NULL, NULL, '[]', '[["PENDING",null,1773133201123456]]', NULL, 'aa1ef262e2982dfac74c3bb2076b6dd8', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO public.task VALUES (1099511627785, 1, 25, 1773133201123456, 1773133201123457, NULL, NULL, 'n0', 'PROCESSING', NULL, 'u1', false, 2, 1773133201123457, NULL, 999999999999999, 'upload', NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'nightly', 'r0', NULL, NULL, NULL, NULL, '[]', '[["PENDING",null,1773133201123456],["PROCESSING","upload",1773133201123457]]', NULL, 'bae3acb78814d3609d7061d09e56bea0', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO public.task VALUES (1099511627786, 1, 29, 1773133201123456, 1773133204123456, 1773133204123456, NULL, 'n1', 'COMPLETED', NULL, 'u1', false, 3, 1773133202623456, NULL, 999999999999999, 'upload', NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'nightly', 'r1', NULL, NULL, NULL, NULL, '[]', '[["PENDING",null,1773133201123456],["PROCESSING","upload",1773133202623456]]', NULL, 'fb9c84086b8f02daa703650394077938', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO public.task VALUES (1099511627787, 1, 33, 1773133201123456, 1773133205623456, 1773133205623456, NULL, 'n2', 'FAILED', NULL, 'u1', false, 3, 1773133204123457, NULL, 999999999999999, 'upload', NULL, NULL, 'late', NULL, NULL, NULL, NULL, 'nightly', 'r2', NULL, NULL, NULL, NULL, '[]', '[["PENDING",null,1773133201123456],["PROCESSING","upload",1773133204123457]]', NULL, '50f158bb811a9a5f2a43138405a2aa15', NULL, NULL, NULL, NULL, NULL, NULL, 'Late', NULL, NULL, NULL, NULL);
+INSERT INTO public.task VALUES (1099511627788, 1, 37, 1773133201123456, 1773133207123456, 1773133207123456, NULL, 'n3', 'CANCELLED', NULL, 'u1', false, 3, 1773133205623457, NULL, 999999999999999, 'upload', NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'nightly', 'r3', NULL, NULL, NULL, NULL, '[]', '[["PENDING",null,1773133201123456],["PROCESSING","upload",1773133205623457]]', NULL, '4fb060e77b99433462525ca73b58bf27', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO public.task VALUES (1099511627795, 1, 44, 1773133207123457, 1773133207123457, NULL, NULL, 'fotor-sample-0001', 'PROCESSING', NULL, NULL, false, 1, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '[]', '[["PROCESSING",null,1773133207123457]]', 'Fotor', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO public.task VALUES (1099511627796, 1, 45, 1773133207123457, 1773133207123457, 1773133207123457, NULL, 'fotor-sample-0002', 'COMPLETED', NULL, NULL, false, 1, NULL, NULL, 4000000, NULL, 'text2audio', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'https://cdn.example.com/speech.mp3', NULL, '[]', '[]', 'Fotor', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO public.task VALUES (1099511627797, 1, 46, 1773133207123457, 1773133207123457, 1773133207123457, NULL, 'fotor-sample-0003', 'FAILED', NULL, NULL, false, 1, NULL, NULL, 0, NULL, NULL, NULL, 'sample_failure_code', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '[]', '[]', 'Fotor', NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'The task could not be finished.', NULL, NULL, NULL, NULL);
+INSERT INTO public.task VALUES (1099511627798, 1, 47, 1773133207123457, 1773133207123457, 1773133207123457, NULL, 'fotor-sample-0004', 'TIMED_OUT', NULL, NULL, false, 1, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '[]', '[]', 'Fotor', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO public.task VALUES (1099511627799, 1, 48, 1773133207123457, 1773133207123457, 1773133207123457, NULL, 'fotor-sample-0005', 'CANCELLED', NULL, NULL, false, 1, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '[]', '[]', 'Fotor', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO public.task VALUES (1099511627800, 1, 49, 1773133207123457, 1773133207123457, NULL, NULL, 'fotor-sample-0006', 'UNKNOWN', NULL, NULL, false, 1, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '[]', '[["UNKNOWN",null,1773133207123457]]', 'Fotor', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO public.task VALUES (1099511627801, 1, 51, 1773133207373456, 1773133207373456, 1773133207373456, NULL, 'sent', 'COMPLETED', NULL, NULL, false, 1, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '[]', '[]', NULL, 'a3ae4753d72b85cb9fd3feb4cc0670b6', 'http://127.0.0.1:40283/hook', '127.0.0.1:40283', 'DELIVERED', 1, NULL, 1773133207373457, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO public.task VALUES (1099511627803, 1, 57, 1773133207623456, 1773133207873456, 1773133207873456, NULL, 'sent-0', 'CANCELLED', NULL, NULL, false, 2, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'sent-batch', NULL, NULL, NULL, NULL, NULL, '[]', '[["PENDING",null,1773133207623456]]', NULL, 'a5c690292f1dd8afb219cfefad6b0fa0', NULL, NULL, NULL, NULL, NULL, NULL, 'Not needed', NULL, NULL, NULL, NULL);
+INSERT INTO public.task VALUES (1099511627804, 1, 60, 1773133208123456, 1773133208123456, 1773133208123456, NULL, 'owed', 'COMPLETED', NULL, NULL, false, 1, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '[]', '[]', NULL, 'aa73ba091b44383e19c0cb0881fd78ec', 'http://127.0.0.1:40283/hook', '127.0.0.1:40283', 'RETRYING', 1, 'The receiver answered HTTP 500.', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO public.task VALUES (1099511627806, 1, 66, 1773133208373456, 1773133208623456, 1773133208623456, NULL, 'owed-0', 'CANCELLED', NULL, NULL, false, 2, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'owed-batch', NULL, NULL, NULL, NULL, NULL, '[]', '[["PENDING",null,1773133208373456]]', NULL, '901aceb9883a49fc1c971b99bf2f983b', NULL, NULL, NULL, NULL, NULL, NULL, 'Not needed', NULL, NULL, NULL, NULL);
+INSERT INTO public.task_search VALUES (1099511627778, false, 'fullAübung am leuchtturm 灯台 😀 it''s�
+fine');
+INSERT INTO public.task_search VALUES (1099511627779, true, 'longAhay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay needle');
+INSERT INTO public.task_search VALUES (1099511627780, false, 'beatA');
+INSERT INTO public.task_search VALUES (1099511627785, false, 'n0A');
+INSERT INTO public.task_search VALUES (1099511627786, false, 'n1A');
+INSERT INTO public.task_search VALUES (1099511627787, false, 'n2A');
+INSERT INTO public.task_search VALUES (1099511627788, false, 'n3A');
+INSERT INTO public.task_search VALUES (1099511627789, false, 'n4A');
+INSERT INTO public.task_search VALUES (1099511627795, false, 'fotor-sample-0001A');
+INSERT INTO public.task_search VALUES (1099511627796, false, 'fotor-sample-0002A');
+INSERT INTO public.task_search VALUES (1099511627797, false, 'fotor-sample-0003A');
+INSERT INTO public.task_search VALUES (1099511627798, false, 'fotor-sample-0004A');
+INSERT INTO public.task_search VALUES (1099511627799, false, 'fotor-sample-0005A');
+INSERT INTO public.task_search VALUES (1099511627800, false, 'fotor-sample-0006A');
+INSERT INTO public.task_search VALUES (1099511627801, false, 'sentA');
+INSERT INTO public.task_search VALUES (1099511627803, false, 'sent-0A');
+INSERT INTO public.task_search VALUES (1099511627804, false, 'owedA');
+INSERT INTO public.task_search VALUES (1099511627806, false, 'owed-0A');
+INSERT INTO public.task_tag OVERRIDING SYSTEM VALUE VALUES (1, 1, 1099511627778, 'a"b');
+INSERT INTO public.task_tag OVERRIDING SYSTEM VALUE VALUES (2, 1, 1099511627778, '猫');
+INSERT INTO public.tombstone VALUES (1099511627781, 1, 11, 1773133200873459, 'gone', false, true, 'u1', 'app', NULL, NULL, 'full');
+INSERT INTO public.tombstone VALUES (1099511627782, 1, 12, 1773133200873460, 'dropped', true, false, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO public.tombstone VALUES (1099511627783, 1, 13, 1773133200873460, 'dropped-0', false, false, NULL, NULL, 'video', 'dropped', NULL);
+INSERT INTO public.tombstone VALUES (1099511627807, 1, 70, 1773133208873458, 'owed-gone', false, false, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO public.tortoise_migrations VALUES (1, 'tasktrail', '0001_initial', '2027-01-02 08:37:00.253665+00');
+SELECT pg_catalog.setval('public.key_grant_number_seq', 4, true);
+SELECT pg_catalog.setval('public.organization_number_seq', 2, true);
+SELECT pg_catalog.setval('public.task_tag_number_seq', 2, true);
+SELECT pg_catalog.setval('public.tortoise_migrations_id_seq', 1, true);
+ALTER TABLE ONLY public.access_key
+    ADD CONSTRAINT access_key_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY public.batch
+    ADD CONSTRAINT batch_pkey PRIMARY KEY (number);
+ALTER TABLE ONLY public.key_grant
+    ADD CONSTRAINT key_grant_key_id_org_key UNIQUE (key_id, org);
+ALTER TABLE ONLY public.key_grant
+    ADD CONSTRAINT key_grant_pkey PRIMARY KEY (number);
+ALTER TABLE ONLY public.organization
+    ADD CONSTRAINT organization_name_key UNIQUE (name);
+ALTER TABLE ONLY public.organization
+    ADD CONSTRAINT organization_pkey PRIMARY KEY (number);
+ALTER TABLE ONLY public.outbox
+    ADD CONSTRAINT outbox_pkey PRIMARY KEY (number);
+ALTER TABLE ONLY public.rollup
+    ADD CONSTRAINT rollup_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY public.task
+    ADD CONSTRAINT task_pkey PRIMARY KEY (number);
+ALTER TABLE ONLY public.task_search
+    ADD CONSTRAINT task_search_pkey PRIMARY KEY (number);
+ALTER TABLE ONLY public.task_tag
+    ADD CONSTRAINT task_tag_pkey PRIMARY KEY (number);
+ALTER TABLE ONLY public.tombstone
+    ADD CONSTRAINT tombstone_pkey PRIMARY KEY (number);
+ALTER TABLE ONLY public.tortoise_migrations
+    ADD CONSTRAINT tortoise_migrations_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY public.tortoise_migrations
+    ADD CONSTRAINT uid_tortoise_mi_app_3803a5 UNIQUE (app, name);
+CREATE INDEX batch__created ON public.batch USING btree (org, created_at, number);
+CREATE INDEX batch__deadline ON public.batch USING btree (deadline, org) WHERE ((deadline IS NOT NULL) AND (finished_at IS NULL));
+CREATE INDEX batch__external_id ON public.batch USING btree (org, external_id) WHERE (external_id IS NOT NULL);
+CREATE INDEX batch__feed ON public.batch USING btree (org, feed);
+CREATE INDEX batch__finished ON public.batch USING btree (org, finished_at) WHERE (finished_at IS NOT NULL);
+CREATE UNIQUE INDEX batch__id ON public.batch USING btree (org, id);
+CREATE INDEX batch__running ON public.batch USING btree (org) WHERE ((finished_at IS NULL) AND (origin IS NULL));
+CREATE INDEX batch__status_created ON public.batch USING btree (org, status, created_at, number);
+CREATE INDEX batch__status_updated ON public.batch USING btree (org, status, updated_at, number);
+CREATE INDEX batch__updated ON public.batch USING btree (org, updated_at, number);
+CREATE INDEX batch__user_id_created ON public.batch USING btree (org, user_id, created_at, number) WHERE (user_id IS NOT NULL);
+CREATE INDEX batch__user_id_updated ON public.batch USING btree (org, user_id, updated_at, number) WHERE (user_id IS NOT NULL);
+CREATE INDEX outbox__due ON public.outbox USING btree (callback_receiver, due_at);
+CREATE INDEX rollup__period ON public.rollup USING btree (org, is_detailed, span, created_at);
+CREATE INDEX task__agent_id_created ON public.task USING btree (org, agent_id, created_at, number) WHERE (agent_id IS NOT NULL);
+CREATE INDEX task__agent_id_updated ON public.task USING btree (org, agent_id, updated_at, number) WHERE (agent_id IS NOT NULL);
+CREATE INDEX task__application_id_created ON public.task USING btree (org, application_id, created_at, number) WHERE (application_id IS NOT NULL);
+CREATE INDEX task__application_id_updated ON public.task USING btree (org, application_id, updated_at, number) WHERE (application_id IS NOT NULL);
+CREATE INDEX task__batch_id_created ON public.task USING btree (org, batch_id, created_at, number) WHERE (batch_id IS NOT NULL);
+CREATE INDEX task__batch_id_updated ON public.task USING btree (org, batch_id, updated_at, number) WHERE (batch_id IS NOT NULL);
+CREATE INDEX task__callback ON public.task USING btree (org, callback_status) WHERE (callback_status IS NOT NULL);
+CREATE INDEX task__created ON public.task USING btree (org, created_at, number);
+CREATE INDEX task__deadline ON public.task USING btree (deadline, org) WHERE ((deadline IS NOT NULL) AND (finished_at IS NULL));
+CREATE INDEX task__error_code_created ON public.task USING btree (org, error_code, created_at, number) WHERE (error_code IS NOT NULL);
+CREATE INDEX task__error_code_updated ON public.task USING btree (org, error_code, updated_at, number) WHERE (error_code IS NOT NULL);
+CREATE INDEX task__external_id ON public.task USING btree (org, external_id) WHERE (external_id IS NOT NULL);
+CREATE INDEX task__feed ON public.task USING btree (org, feed);
+CREATE INDEX task__finished ON public.task USING btree (org, finished_at) WHERE (finished_at IS NOT NULL);
+CREATE UNIQUE INDEX task__id ON public.task USING btree (org, id);
+CREATE INDEX task__key_created ON public.task USING btree (org, key, created_at, number) WHERE (key IS NOT NULL);
+CREATE INDEX task__key_updated ON public.task USING btree (org, key, updated_at, number) WHERE (key IS NOT NULL);
+CREATE INDEX task__parent_id_created ON public.task USING btree (org, parent_id, created_at, number) WHERE (parent_id IS NOT NULL);
+CREATE INDEX task__parent_id_updated ON public.task USING btree (org, parent_id, updated_at, number) WHERE (parent_id IS NOT NULL);
+CREATE UNIQUE INDEX task__request_id ON public.task USING btree (org, request_id, batch_id) WHERE (request_id IS NOT NULL);
+CREATE INDEX task__schedule_id_created ON public.task USING btree (org, schedule_id, created_at, number) WHERE (schedule_id IS NOT NULL);
+CREATE INDEX task__schedule_id_updated ON public.task USING btree (org, schedule_id, updated_at, number) WHERE (schedule_id IS NOT NULL);
+CREATE INDEX task__source_created ON public.task USING btree (org, source, created_at, number) WHERE (source IS NOT NULL);
+CREATE INDEX task__source_updated ON public.task USING btree (org, source, updated_at, number) WHERE (source IS NOT NULL);
+CREATE INDEX task__stage_created ON public.task USING btree (org, stage, created_at, number) WHERE (stage IS NOT NULL);
+CREATE INDEX task__stage_updated ON public.task USING btree (org, stage, updated_at, number) WHERE (stage IS NOT NULL);
+CREATE INDEX task__status_created ON public.task USING btree (org, status, created_at, number);
+CREATE INDEX task__status_updated ON public.task USING btree (org, status, updated_at, number);
+CREATE INDEX task__trace_id ON public.task USING btree (org, trace_id) WHERE (trace_id IS NOT NULL);
+CREATE INDEX task__type_created ON public.task USING btree (org, type, created_at, number) WHERE (type IS NOT NULL);
+CREATE INDEX task__type_updated ON public.task USING btree (org, type, updated_at, number) WHERE (type IS NOT NULL);
+CREATE INDEX task__updated ON public.task USING btree (org, updated_at, number);
+CREATE INDEX task__user_id_created ON public.task USING btree (org, user_id, created_at, number) WHERE (user_id IS NOT NULL);
+CREATE INDEX task__user_id_updated ON public.task USING btree (org, user_id, updated_at, number) WHERE (user_id IS NOT NULL);
+CREATE INDEX task_search__long ON public.task_search USING btree (number) WHERE is_long;
+CREATE INDEX task_search__trigram ON public.task_search USING gin (body public.gin_trgm_ops) WITH (gin_pending_list_limit='512') WHERE (NOT is_long);
+CREATE INDEX task_tag__tag ON public.task_tag USING btree (org, tag, task);
+CREATE INDEX task_tag__task ON public.task_tag USING btree (task);
+CREATE INDEX tombstone__deleted ON public.tombstone USING btree (org, deleted_at);
+CREATE INDEX tombstone__feed ON public.tombstone USING btree (org, feed);
