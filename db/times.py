@@ -1,5 +1,6 @@
 """Times are whole microseconds since 1970 in UTC, in the code and in both databases."""
 
+import re
 import time
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
@@ -18,6 +19,8 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 # As seconds this is the year 5138, and as milliseconds 1973.
 _LARGEST_UNIX_SECONDS = 10**11
+# `fromisoformat` takes a fraction of an hour or a minute for one of a second.
+_COARSE_FRACTION = re.compile(r"[T ]\d\d(:?\d\d)?[.,]")
 _MOST_HOURS = 50_000
 _IN_HOUR = [f"{minute:02}:{second:02}." for minute in range(60) for second in range(60)]
 _DIGITS = [f"{number:03}" for number in range(1000)]
@@ -26,6 +29,14 @@ _LAST_DIGITS = [f"{digits}Z" for digits in _DIGITS]
 
 def system_clock() -> int:
     return time.time_ns() // 1000
+
+
+def read_iso(text: str) -> datetime:
+    """With or without an offset. Raises ValueError."""
+    text = text.upper()
+    if _COARSE_FRACTION.search(text):
+        raise ValueError("Only seconds may have a fraction.")
+    return datetime.fromisoformat(text)
 
 
 def parse_time(value: object) -> datetime:
@@ -38,7 +49,7 @@ def parse_time(value: object) -> datetime:
         moment = value
     elif isinstance(value, str):
         try:
-            moment = datetime.fromisoformat(value.upper())
+            moment = read_iso(value)
         except ValueError:
             reason = f"{value[:60]!r} is not an ISO 8601 time such as 2026-03-01T09:00:00Z. Unix seconds go unquoted."
             raise Refusal(Code.BAD_INPUT, reason) from None

@@ -100,6 +100,8 @@ def test_heartbeats_are_listed_only_on_request(api):
         ({"status": ["PENDING", "DONE"]}, "BAD_INPUT", "filter.status[1]"),
         ({"type": ["a", None]}, "BAD_INPUT", "filter.type[1]"),
         ({"createdAfter": "2026-03-01"}, "BAD_INPUT", "filter.createdAfter"),
+        ({"createdAfter": "2026-03-01T10.5Z"}, "BAD_INPUT", "filter.createdAfter"),
+        ({"createdAfter": "2026-03-01T10:30,5Z"}, "BAD_INPUT", "filter.createdAfter"),
         ({"colour": "red"}, "BAD_INPUT", "filter"),
         ({"agentId": "a" * 256}, "LIMIT_EXCEEDED", "filter.agentId"),
         ({"tags": [str(n) for n in range(51)]}, "LIMIT_EXCEEDED", "filter.tags"),
