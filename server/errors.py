@@ -1,6 +1,7 @@
 """The one place where exceptions become GraphQL errors."""
 
 import logging
+import re
 import secrets
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -17,6 +18,8 @@ logger = logging.getLogger("tasktrail")
 Reply = dict[str, Any]
 # Messages about bad input quote it.
 LONGEST_MESSAGE = 1000
+_JSON_WORDS = {"None": "null", "True": "true", "False": "false", "inf": "Infinity"}
+_STRING_OR_WORD = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\w+""")
 
 
 class BadRequest(Exception):
@@ -55,10 +58,17 @@ def field_error(error: GraphQLError) -> dict[str, Any]:
     return {**error.formatted, **_entry(cause if isinstance(cause, Refusal) else _internal(cause or error))}
 
 
+def _in_json_words(message: str) -> str:
+    """graphql-core quotes a variable's value as Python writes it, and calls a literal null None."""
+    if message.startswith("Variable '$") and " has invalid value" in message:
+        return _STRING_OR_WORD.sub(lambda found: _JSON_WORDS.get(found[0], found[0]), message)
+    return message.replace(" not to be None.", " not to be null.")
+
+
 def _finding(error: GraphQLError) -> dict[str, Any]:
     extensions = {"code": Code.BAD_INPUT, **(error.extensions or {})}
     note_error(extensions["code"])
-    return {**error.formatted, "message": _tidy(error.message), "extensions": extensions}
+    return {**error.formatted, "message": _in_json_words(_tidy(error.message)), "extensions": extensions}
 
 
 def failure(error: Exception) -> Reply:
