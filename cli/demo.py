@@ -5,8 +5,6 @@ from contextlib import suppress
 from typing import Annotated
 
 import typer
-from rich.console import Console
-from rich.progress import Progress
 
 from ..db import accounts
 from ..db.database import Database
@@ -15,7 +13,7 @@ from ..db.ledger import Command, Ledger
 from ..db.models import Batch, Task
 from ..db.times import DAY, HOUR
 from .invented import Inventor, Unit
-from .running import OrgOption, with_database
+from .running import OrgOption, progress_bars, with_database
 
 commands = typer.Typer()
 
@@ -87,8 +85,7 @@ def demo(
 
     async def work(database: Database) -> int:
         number = (await accounts.organization(database, org))["number"]
-        console = Console(stderr=True)
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        with progress_bars() as progress:
             bar = progress.add_task("Inventing tasks", total=tasks)
             return await fill(database, number, tasks, seed, lambda amount: progress.advance(bar, amount))
 

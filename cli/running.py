@@ -5,12 +5,20 @@ from collections.abc import Awaitable, Callable
 from typing import Annotated, TypeVar
 
 import typer
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
 
 from ..db.database import Database, open_database
 from ..server.settings import load_settings
 
 T = TypeVar("T")
 OrgOption = Annotated[str, typer.Option("--org", metavar="NAME", help="The organization.")]
+
+
+def progress_bars() -> Progress:
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    return Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
 
 
 def with_database(work: Callable[[Database], Awaitable[T]]) -> T:

@@ -7,8 +7,7 @@ from typing import Annotated
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import typer
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
+from rich.progress import Progress
 
 from ..db import accounts, exports
 from ..db.database import Database
@@ -19,15 +18,9 @@ from ..db.spool import open_spool
 from .importers import storing
 from .importers.checking import Intake
 from .importers.reading import Options
-from .running import OrgOption, with_database
+from .running import OrgOption, progress_bars, with_database
 
 commands = typer.Typer()
-
-
-def _progress() -> Progress:
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    return Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
 
 
 def _step(progress: Progress, title: str, total: int | None) -> storing.Advance:
@@ -73,7 +66,7 @@ def import_files(
     async def work(database: Database) -> str:
         organization = await accounts.organization(database, org)
         batch_id = None if batch is None else checked_name(batch, "--batch", database.limits)
-        with open_spool() as spool, _progress() as progress:
+        with open_spool() as spool, progress_bars() as progress:
             intake = Intake(files, Options(database.limits, batch_id, zone), spool)
             await intake.check(database, organization, _step(progress, "Checking", None))
             advance = _step(progress, "Storing", len(spool))

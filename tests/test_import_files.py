@@ -69,6 +69,11 @@ def test_timezone_applies_only_to_times_without_an_offset(org):
     ]
 
 
+def test_a_fraction_of_an_hour_is_not_read_as_one_of_a_second(untouched):
+    message = untouched.refusal("-", stdin=lines(SYNC | {"created_at": "2026-03-01T10.5Z"}))
+    assert "created_at: '2026-03-01T10.5Z' is not an ISO 8601 time" in message
+
+
 @pytest.mark.parametrize("time", ["2026-03-08T02:30:00", "2026-11-01T01:30:00"])
 def test_a_local_time_in_a_clock_change_is_not_guessed(untouched, time):
     message = untouched.refusal("-", "--timezone", "America/New_York", stdin=lines(SYNC | {"created_at": time}))

@@ -12,6 +12,7 @@ from ...db.errors import Code, Refusal
 from ...db.limits import Limits
 from ...db.models import Batch, Table, Task, columns_of
 from ...db.snapshots import Snapshot
+from ...db.times import read_iso
 
 T = TypeVar("T")
 Record = dict[str, Any]
@@ -81,7 +82,7 @@ class Reading:
         if isinstance(value, str):
             # The column says what is wrong with a string that is no time.
             with suppress(ValueError):
-                moment = datetime.fromisoformat(value)
+                moment = read_iso(value)
                 value = moment if moment.tzinfo else self._in_zone(moment, field)
         self.set(column, value, field)
 

@@ -23,7 +23,8 @@ const signedIn = (request) => sessions.get(request.headers.authorization);
 class Tasktrail extends RemoteGraphQLDataSource {
   willSendRequest({ request, context }) {
     // The key never goes without a user: alone, it sees and writes everything in the organization.
-    if (!context.userId) return;
+    // Nor with an id that has white space at an end, which HTTP would trim to another user's.
+    if (!context.userId || context.userId !== context.userId.trim()) return;
     request.http.headers.set("Authorization", `Bearer ${TASKTRAIL_KEY}`);
     // Tasktrail reads UTF-8, and Node.js sends each character of a header as one byte.
     request.http.headers.set("Tasktrail-User", Buffer.from(context.userId).toString("latin1"));
