@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import socket
 from typing import Annotated
 
 import typer
@@ -42,6 +43,10 @@ def serve(
 
     settings = load_settings()
     with listen(host, port) as listener:
+        if hasattr(socket, "TCP_USER_TIMEOUT"):
+            # A closed connection would otherwise keep what it has not sent, for as long as its client takes nothing.
+            milliseconds = min(round(2000 * settings.max_stall_seconds), 2**31 - 1)
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, milliseconds)
         key = with_database(prepare_demo if demo else _nothing)
         url = f"{address_of(listener)}/graphql"
         print(f"Serving {url}", *(_demo_lines(url, key) if key else ()), sep="\n", flush=True)

@@ -8,6 +8,7 @@ from .filters import search_body
 from .ledger import Command, Ledger
 from .lifecycle import DEADLINE_PASSED, already_terminal, differences, finished_batch, is_terminal, settled_batch
 from .models import Batch, Row, blank_row
+from .replaced import with_unread
 from .statuses import METRIC_OF
 from .sweeps import delete_tasks_of, end_tasks_of
 from .task_commands import Outcome, add_task, ending, is_overdue, named_ids, not_found, repeated_task, taken
@@ -127,13 +128,13 @@ def update_batch(draft: Draft) -> Command[Outcome]:
 
     def apply(ledger: Ledger) -> Outcome:
         batch = _existing(ledger, batch_id, f"{draft.place}.id")
-        changes = differences(Batch, batch, draft.values)
+        changes = differences(Batch, with_unread(batch, draft.values), draft.values)
         if not changes:
             return Outcome(batch, False)
         batch = {**batch, **changes}
         return Outcome(ledger.put_batch({**batch, "search": search_body(batch_id, batch["name"])}), True)
 
-    return Command(apply, batch_ids=[batch_id], bulky=["metadata"], size=draft.size)
+    return Command(apply, batch_ids=[batch_id], replacing=[(Batch, draft.values)], size=draft.size)
 
 
 def _with_tasks_ended(ledger: Ledger, batch: Row, status: str, reason: str | None) -> Row:

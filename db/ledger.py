@@ -27,6 +27,9 @@ class Command(Generic[T]):
     requests: Collection[tuple[str, str]] = ()
     # Loaded rows have no bulky column but these.
     bulky: Collection[str] = ()
+    # Updates' values, with their selectors. Of each bulky value that they replace, a loaded row has at least those
+    # that could equal the new one.
+    replacing: Collection[tuple[Table, Row]] = ()
     counts_running_batches: bool = False
     # Its weight in a queue and a group.
     rows: int = 1

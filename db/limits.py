@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 
-from .errors import over_limit
+from .errors import Code, Refusal, over_limit
 
 KIB = 1024
 MIB = 1024 * KIB
@@ -10,6 +10,11 @@ MIB = 1024 * KIB
 
 class Limits(BaseModel):
     max_body_bytes: PositiveInt = 16 * MIB
+    # Parsed, a value of two bytes can take a hundred.
+    max_body_values: PositiveInt = 1_000_000
+    max_anonymous_bytes: PositiveInt = 8 * KIB
+    max_header_bytes: PositiveInt = 512 * KIB
+    max_upload_seconds: PositiveFloat = 60
     max_query_bytes: PositiveInt = 100 * KIB
     max_query_depth: PositiveInt = 15
     max_query_fields: PositiveInt = 10_000
@@ -39,9 +44,21 @@ class Limits(BaseModel):
     # A stream whose client takes nothing for this long is closed.
     max_stall_seconds: PositiveFloat = 60
     max_persisted_bytes: PositiveInt = 8 * MIB
+    # What is under way in one process, in all and for one organization. A request counts once for each root field.
+    max_requests: PositiveInt = 10_000
+    max_org_requests: PositiveInt = 4_000
+    max_held_bytes: PositiveInt = 128 * MIB
+    max_org_held_bytes: PositiveInt = 64 * MIB
+    # PostgreSQL connections for reads, in each process.
+    read_connections: PositiveInt = 16
 
     def check(self, setting: str, amount: int, what: str, field: str | None = None) -> None:
         """Refuse an amount over the named limit. `what` has a `{}` for the amount."""
         limit: int = getattr(self, setting)
         if amount > limit:
             raise over_limit(what.format(f"{amount:,}"), setting, limit, field)
+
+
+def overloaded(what: str, setting: str) -> Refusal:
+    """For a request that is within its own limits, and would be served at a quieter time."""
+    return Refusal(Code.UNAVAILABLE, f"{what} (TASKTRAIL_{setting.upper()}); try again shortly.", retryAfterSeconds=1)

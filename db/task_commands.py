@@ -9,7 +9,8 @@ from .errors import Code, Refusal
 from .ledger import Command, Ledger
 from .lifecycle import DEADLINE_PASSED, already_terminal, changed_task, check_times, is_terminal, new_task, updated_task
 from .limits import Limits
-from .models import Row, Task, columns_of
+from .models import Row, Task
+from .replaced import bulky_in, with_unread
 from .view import View
 
 _SELECTORS = ("id", "batch_id", "request_id")
@@ -124,10 +125,11 @@ def _update(ledger: Ledger, draft: Draft) -> Outcome:
         if draft.given.get("status", "") is None:
             raise Refusal(Code.BAD_INPUT, "A task always has a status; leave it out to keep it.", "status")
         values = {name: value for name, value in draft.values_at(ledger.now).items() if name not in _SELECTORS}
-        updated = updated_task(task, values, draft.given.get("expected_version"), ledger.now)
+        known = with_unread(task, values)
+        updated = updated_task(known, values, draft.given.get("expected_version"), ledger.now)
     except Refusal as refusal:
         return Outcome(task, False, draft.refusal or refusal.within(draft.place))
-    return Outcome(task, False, draft.refusal) if updated is task else Outcome(ledger.put_task(updated), True)
+    return Outcome(task, False, draft.refusal) if updated is known else Outcome(ledger.put_task(updated), True)
 
 
 def update_tasks(drafts: Sequence[Draft]) -> Command[list[Outcome]]:
@@ -137,7 +139,7 @@ def update_tasks(drafts: Sequence[Draft]) -> Command[list[Outcome]]:
         lambda ledger: [_update(ledger, draft) for draft in drafts],
         task_ids=named_ids(drafts, "id"),
         requests=[(batch, request) for batch, request in selectors if batch is not None and request is not None],
-        bulky={name for draft in drafts for name in draft.values if columns_of(Task)[name].bulky},
+        replacing=[(Task, draft.values) for draft in drafts if bulky_in(Task, draft.values)],
         rows=len(drafts),
         size=sum(draft.size for draft in drafts),
     )

@@ -26,6 +26,7 @@ from .models import (
     light_columns,
     table_of,
 )
+from .replaced import Replaced, weighing
 from .rollups import totals_of_task
 from .statements import Statements
 from .statuses import UNDELIVERED
@@ -34,33 +35,40 @@ from .statuses import UNDELIVERED
 LONG_BODY = 4000
 # Up to this many tasks share one statement, though some then bring bulky values that only their neighbours need.
 FEW_TASKS = 64
+_NONE = frozenset[str]()
 _IN_ORG = ("org", "eq")
 
 
 @lru_cache(maxsize=256)
-def _loading(statements: Statements, model: Table, bulky: frozenset[str], *lookups: tuple[str, str]) -> str:
-    return statements.matching(model, {*light_columns(model), *(bulky & columns_of(model).keys())}, *lookups)
+def _loading(
+    statements: Statements, model: Table, bulky: frozenset[str], weighed: frozenset[str], *lookups: tuple[str, str]
+) -> str:
+    columns = {*light_columns(model), *(bulky & columns_of(model).keys()), *weighed}
+    return weighing(statements, model, columns, weighed, *lookups)
 
 
 async def lock(transaction: Transaction, statements: Statements, org: int) -> Row:
-    sql = _loading(statements, Organization, frozenset[str](), ("number", "eq")) + statements.dialect.lock_row
+    sql = _loading(statements, Organization, _NONE, _NONE, ("number", "eq")) + statements.dialect.lock_row
     return (await transaction.fetch(sql, (org,)))[0]
 
 
 async def load(transaction: Transaction, ledger: Ledger, commands: Sequence[Command[Any]]) -> None:
     org, statements = ledger.org["number"], ledger.statements
     bulky = frozenset(name for command in commands for name in command.bulky)
+    replaced = Replaced(transaction, ledger, commands)
 
-    async def fetch(model: Table, bulky: frozenset[str] = bulky, **lists: Collection[str]) -> None:
+    async def fetch(model: Table, is_light: bool = False, **lists: Collection[str]) -> None:
         if all(lists.values()):
-            sql = _loading(statements, model, bulky, _IN_ORG, *((column, "any") for column in lists))
-            for row in await transaction.fetch(sql, (org, *map(list, lists.values()))):
-                ledger.records[model][row["id"]] = dict(row)
+            whole, weighed = (_NONE, _NONE) if is_light else (bulky, replaced.columns[model] - bulky)
+            sql = _loading(statements, model, whole, weighed, _IN_ORG, *((column, "any") for column in lists))
+            share = [replaced.share] if weighed else []
+            for row in await transaction.fetch(sql, (org, *map(list, lists.values()), *share)):
+                ledger.records[model][row["id"]] = replaced.known(row, weighed) if weighed else dict(row)
 
     task_ids = {task_id for command in commands for task_id in command.task_ids}
-    if bulky and len(task_ids) > FEW_TASKS:
-        with_bulky = {task_id for command in commands if command.bulky for task_id in command.task_ids}
-        await fetch(Task, frozenset(), id=task_ids - with_bulky)
+    if (bulky or replaced.columns[Task]) and len(task_ids) > FEW_TASKS:
+        with_bulky = {task_id for one in commands if one.bulky or one.replacing for task_id in one.task_ids}
+        await fetch(Task, True, id=task_ids - with_bulky)
         task_ids = with_bulky
     await fetch(Task, id=task_ids)
     requests: defaultdict[str, set[str]] = defaultdict(set)
@@ -77,6 +85,8 @@ async def load(transaction: Transaction, ledger: Ledger, commands: Sequence[Comm
             if task["request_id"] is not None:
                 ledger.requests[task["batch_id"], task["request_id"]] = task["id"]
     await fetch(Batch, id=batch_ids)
+    if replaced.has_gaps:
+        await replaced.load_alike()
 
     if ledger.org["max_running_batches"] is not None and any(command.counts_running_batches for command in commands):
         sql = "SELECT COUNT(*) AS running FROM batch WHERE org = $1 AND finished_at IS NULL AND origin IS NULL"

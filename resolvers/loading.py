@@ -53,7 +53,7 @@ async def users(context: Context, need: Need, ids: Sequence[str]) -> dict[str, R
 async def load_related(context: Context, need: Need, rows: Sequence[Row]) -> None:
     """Put the rows' relations and connections in the context. Give a row once for each time the response has it."""
     if context.allowance is not None:
-        context.allowance.spend(rows)
+        context.allowance.spend(rows, need.projections.get((False, True)))
     for field in need.related if rows else ():
         source, column = field.source, field.parent_column
         keys: list[str] = [key for row in rows if (key := row[column]) is not None]

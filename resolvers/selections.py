@@ -9,7 +9,7 @@ from graphql import GraphQLField
 
 from ..db.limits import Limits
 from ..db.models import Batch, Table, Task, columns_of
-from ..db.projections import projection_of
+from ..db.projections import Projection, projection_of
 from ..db.view import BATCH_VIEW_COLUMNS, TASK_VIEW_COLUMNS
 from ..schema.fields import SOURCE, Derived, Members, Relation
 
@@ -102,10 +102,11 @@ class Need:
     def __init__(self, model: Table | None, fields: list[Selected], extra: tuple[str, ...]) -> None:
         self.related = [field for field in fields if isinstance(field.source, Relation | Members)]
         self.columns = frozenset([*extra, *(column for field in fields for column in _columns(field))])
+        # By whether the view's columns are read too, and whether the rows are weighed.
+        self.projections: dict[tuple[bool, bool], Projection] = {}
         if model is not None:
             weights = weights_of(model, fields)
             in_view = self.columns.union(BATCH_VIEW_COLUMNS if model is Batch else TASK_VIEW_COLUMNS)
-            # By whether the view's columns are read too, and whether the rows are weighed.
             self.projections = {
                 (with_view, weighed): projection_of(
                     model, in_view if with_view else self.columns, weights if weighed else None

@@ -58,5 +58,7 @@ async def task_stats(
     rows = await totals(context.reader, models.Task, conditions, grouping, limits.max_groups + 1)
     if len(rows) > limits.max_groups:
         raise over_limit("There are too many groups; narrow the filter", "max_groups", limits.max_groups, "groupBy")
+    if context.allowance:
+        context.allowance.spend(rows)
     keys = ("start", *columns) if interval else columns
     return [_group(row) for row in sorted(rows, key=lambda row: [(row[key] is None, row[key]) for key in keys])]

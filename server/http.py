@@ -3,20 +3,26 @@
 import asyncio
 import gzip
 from collections.abc import Awaitable
+from contextlib import suppress
 
+from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
+from ..db.capacity import SMALL_BYTES, Hold
 from ..db.errors import Code, Refusal, over_limit
 from ..db.limits import KIB
+from .auth import Credentials
 from .errors import Reply, failure
-from .events import send_events
+from .events import notice_disconnect, send_events, send_in_pieces
 from .graphiql import graphiql_page
 from .headers import GRAPHQL_RESPONSE, JSON, READ_HEADERS, Head, head_of
 from .operations import Operations, Request
 from .origins import with_cors
 from .persisted import UnknownHash
-from .requests import decode_json, request_of, url_parameters
+from .plans import WAIT
+from .requests import decode_json, parsed_size, request_of, url_parameters
 from .settings import Settings
+from .uploads import Uploads
 
 Header = tuple[bytes, bytes]
 
@@ -29,7 +35,9 @@ _STATUSES = {Code.UNAUTHENTICATED: 401, Code.FORBIDDEN: 403, Code.UNAVAILABLE: 5
 
 
 class HttpRefusal(Exception):
-    def __init__(self, status: int, refusal: Refusal | str, *headers: Header) -> None:
+    """Without a status it is answered as an operation's own refusal would be."""
+
+    def __init__(self, status: int | None, refusal: Refusal | str, *headers: Header) -> None:
         self.status = status
         self.refusal = Refusal(Code.BAD_INPUT, refusal) if isinstance(refusal, str) else refusal
         self.headers = headers
@@ -38,7 +46,8 @@ class HttpRefusal(Exception):
 def _status_of(reply: Reply) -> tuple[int, tuple[Header, ...]]:
     details = reply["errors"][0]["extensions"]
     if "retryAfterSeconds" in details:
-        return 429, ((b"retry-after", b"%d" % details["retryAfterSeconds"]),)
+        status = _STATUSES.get(details["code"], 429)
+        return status, ((b"retry-after", b"%d" % details["retryAfterSeconds"]),)
     status = _STATUSES.get(details["code"], 400)
     return status, ((b"www-authenticate", b"Bearer"),) if status == 401 else ()
 
@@ -55,6 +64,10 @@ class HttpEndpoint:
         self._settings = settings
         self._public_url = settings.public_url and settings.public_url.rstrip("/")
         self._most_bytes = settings.max_body_bytes
+        self._anonymous_bytes = settings.max_anonymous_bytes
+        # No shorter body can have too many values.
+        self._plain_bytes = min(settings.max_anonymous_bytes, settings.max_body_values)
+        self._uploads = Uploads(settings)
         self._app = with_cors(self._answer, settings)
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
@@ -68,52 +81,74 @@ class HttpEndpoint:
                 read.append(header)
             elif header[0] == b"content-length":
                 length = header[1]
-        media_type, accepts_gzip, status, more_headers = JSON, False, 200, ()
+        media_type, accepts_gzip, status, more_headers = JSON, False, None, ()
+        hold = Hold(self._operations.capacity)
         try:
-            head = head_of(tuple(read))
-            media_type, accepts_gzip = head.media_type or JSON, head.accepts_gzip
-            if is_post:
-                if not head.sends_json:
-                    raise HttpRefusal(415, "Send the header `Content-Type: application/json`, and the body in UTF-8.")
-                if (body := await self._body(receive, length)) is None:
+            try:
+                head = head_of(tuple(read))
+                media_type, accepts_gzip = head.media_type or JSON, head.accepts_gzip
+                if is_post:
+                    if not head.sends_json:
+                        raise HttpRefusal(
+                            415, "Send the header `Content-Type: application/json`, and the body in UTF-8."
+                        )
+                    if (body := await self._body(receive, length, head.credentials, hold)) is None:
+                        return
+                    if len(body) <= self._plain_bytes:
+                        parameters = decode_json(body, "The body")
+                    else:
+                        parameters = await self._parameters(body, head.credentials, hold)
+                    del body
+                elif scope["method"] == "GET":
+                    if len(scope["query_string"]) > self._anonymous_bytes:
+                        await self._admit(head.credentials, hold, len(scope["query_string"]))
+                    parameters = url_parameters(scope["query_string"])
+                    if head.accepts_html and not parameters.keys() & {"query", "extensions"}:
+                        await self._page(scope, receive, send)
+                        return
+                else:
+                    raise HttpRefusal(405, "Use POST, or GET for a query.", (b"allow", b"GET, POST"))
+                base_url = self._public_url or f"{scope['scheme']}://{head.host}"
+                request = request_of(parameters, head.credentials, base_url, self._operations.persisted, hold)
+                if not is_post and self._operations.kind(request) == "mutation":
+                    raise HttpRefusal(405, "Use POST for a mutation.", (b"allow", b"POST"))
+                if (head.accepts_events or not head.media_type) and self._is_streamed(head, request):
+                    await send_events(self._operations, request, receive, send)
                     return
-                parameters = decode_json(body, "The body")
-            elif scope["method"] == "GET":
-                parameters = url_parameters(scope["query_string"])
-                if head.accepts_html and not parameters.keys() & {"query", "extensions"}:
-                    await self._page(scope, receive, send)
-                    return
+            except HttpRefusal as error:
+                reply, status, more_headers = failure(error.refusal), error.status, error.headers
+            except UnknownHash as error:
+                # Apollo's gateway sends the text only after a 200.
+                reply, status = failure(error), 200
+            except Refusal as refusal:
+                reply, status = failure(refusal), 400
             else:
-                raise HttpRefusal(405, "Use POST, or GET for a query.", (b"allow", b"GET, POST"))
-            base_url = self._public_url or f"{scope['scheme']}://{head.host}"
-            request = request_of(parameters, head.credentials, base_url, self._operations.persisted)
-            if not is_post and self._operations.kind(request) == "mutation":
-                raise HttpRefusal(405, "Use POST for a mutation.", (b"allow", b"POST"))
-            if (head.accepts_events or not head.media_type) and self._is_streamed(head, request):
-                await send_events(self._operations, request, receive, send)
-                return
-        except HttpRefusal as error:
-            reply, status, more_headers = failure(error.refusal), error.status, error.headers
-        except UnknownHash as error:
-            # Apollo's gateway sends the text only after a 200.
-            reply = failure(error)
-        except Refusal as refusal:
-            reply, status = failure(refusal), 400
-        else:
-            reply = await self._operations.execute(request)
-            if "data" not in reply and media_type is GRAPHQL_RESPONSE:
-                status, more_headers = _status_of(reply)
-        body = self._operations.encode(reply)
-        headers = [(b"content-type", media_type), *more_headers]
-        if accepts_gzip and len(body) >= GZIP_FROM:
-            body = await _compressed(body)
-            headers += [(b"content-encoding", b"gzip"), (b"vary", b"Accept-Encoding")]
-        # No cache keeps the answer to a POST unless it is told to.
-        if not is_post:
-            headers.append((b"cache-control", b"no-store"))
-        headers.append((b"content-length", b"%d" % len(body)))
-        await send({"type": "http.response.start", "status": status, "headers": headers})
-        await send({"type": "http.response.body", "body": body})
+                if WAIT not in request.query or self._operations.kind(request) != "query":
+                    reply = await self._operations.execute(request)
+                elif (reply := await self._execute_while_connected(request, receive)) is None:
+                    return
+            if status is None:
+                is_refused = "data" not in reply and media_type is GRAPHQL_RESPONSE
+                status, more_headers = _status_of(reply) if is_refused else (200, ())
+            body = self._operations.encode(reply, hold)
+            del reply
+            headers = [(b"content-type", media_type), *more_headers]
+            if accepts_gzip and len(body) >= GZIP_FROM:
+                body = await _compressed(body)
+                headers += [(b"content-encoding", b"gzip"), (b"vary", b"Accept-Encoding")]
+            # No cache keeps the answer to a POST unless it is told to.
+            if not is_post:
+                headers.append((b"cache-control", b"no-store"))
+            headers.append((b"content-length", b"%d" % len(body)))
+            await send({"type": "http.response.start", "status": status, "headers": headers})
+            if len(body) <= SMALL_BYTES:
+                await send({"type": "http.response.body", "body": body})
+            else:
+                with suppress(TimeoutError):
+                    await send_in_pieces(send, body, self._settings.max_stall_seconds, is_last=True)
+        finally:
+            if hold.size:
+                hold.resize(0)
 
     def _is_streamed(self, head: Head, request: Request) -> bool:
         if not head.accepts_events:
@@ -125,19 +160,58 @@ class HttpEndpoint:
         page.headers.add_vary_header("Accept")
         await page(scope, receive, send)
 
-    async def _body(self, receive: Receive, length: bytes) -> bytes | None:
+    async def _body(self, receive: Receive, length: bytes, credentials: Credentials, hold: Hold) -> bytes | None:
         """None if the client has gone."""
         chunks: list[bytes] = []
         # Unlike `int`, `float` reads any number of digits.
-        size, stated = 0, float(length)
-        while stated <= self._most_bytes:
-            message = await receive()
-            if message["type"] != "http.request":
-                return None
-            chunks.append(message.get("body", b""))
-            size += len(chunks[-1])
-            if size > self._most_bytes:
-                break
-            if not message.get("more_body"):
-                return b"".join(chunks)
+        size, expected, is_whole = 0, float(length), False
+        upload = self._uploads.begin()
+        try:
+            while expected <= self._most_bytes:
+                if expected > self._anonymous_bytes and expected > hold.size:
+                    await self._admit(credentials, hold, int(expected))
+                if is_whole:
+                    return b"".join(chunks)
+                message = await receive()
+                if message["type"] != "http.request":
+                    return None
+                chunks.append(message.get("body", b""))
+                size += len(chunks[-1])
+                is_whole = not message.get("more_body")
+                if size > expected:
+                    expected = size
+        except asyncio.CancelledError:
+            if upload in self._uploads or upload.uncancel():
+                raise
+            slow = over_limit("The body took too long. In seconds", "max_upload_seconds", self._uploads.seconds)
+            raise HttpRefusal(408, slow, (b"connection", b"close")) from None
+        finally:
+            self._uploads.pop(upload, None)
         raise HttpRefusal(413, over_limit("The body has too many bytes", "max_body_bytes", self._most_bytes))
+
+    async def _admit(self, credentials: Credentials, hold: Hold, size: int) -> None:
+        try:
+            await self._operations.admit(credentials, hold, size)
+        except Refusal as refusal:
+            raise HttpRefusal(None, refusal) from None
+
+    async def _parameters(self, body: bytes, credentials: Credentials, hold: Hold) -> object:
+        try:
+            size = parsed_size(body, self._settings)
+        except Refusal as refusal:
+            raise HttpRefusal(413, refusal) from None
+        if hold.share:
+            await self._admit(credentials, hold, size)
+        return decode_json(body, "The body")
+
+    async def _execute_while_connected(self, request: Request, receive: Receive) -> Reply | None:
+        """A wait would otherwise keep its place for a minute after its client has left."""
+        reply = None
+        try:
+            async with asyncio.TaskGroup() as group:
+                watch = group.create_task(notice_disconnect(receive))
+                reply = await self._operations.execute(request)
+                watch.cancel()
+        except* ClientDisconnect:
+            pass
+        return reply

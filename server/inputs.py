@@ -7,12 +7,16 @@ only how to succeed: where one raises, graphql-core coerces the same input and s
 # graphql-core leaves the parameters of its generic types unknown.
 # pyright: reportUnknownVariableType=false, reportUnknownMemberType=false
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 from typing import Any, cast
 
 from cachetools import LRUCache, cached
 from graphql import (
     FieldNode,
+    GraphQLEnumType,
     GraphQLError,
     GraphQLField,
     GraphQLInputObjectType,
@@ -36,11 +40,13 @@ from graphql.utilities.coerce_input_value import coerce_default_value, coerce_in
 from graphql.utilities.validate_input_value import validate_input_value
 
 from ..db.limits import Limits
-from .errors import BadRequest, field_path
+from .errors import LONGEST_MESSAGE, BadRequest, field_path
 from .places import with_fields
 
 Values = dict[str, Any]
 Coercer = Callable[[Any], Any]
+# More than any input type has fields.
+_FEW = 50
 
 
 def _defaults(fields: dict[str, Any]) -> Values:
@@ -106,6 +112,9 @@ def _coercer(type_: Any, limits: Limits) -> Coercer:
     type_ = get_nullable_type(type_)
     if isinstance(type_, GraphQLInputObjectType):
         return _object_coercer(type_, limits)
+    if isinstance(type_, GraphQLEnumType):
+        # Its own method looks for names like a wrong one, however long that is.
+        return {name: type_.coerce_input_value(name) for name in type_.values}.__getitem__
     if not isinstance(type_, GraphQLList):
         return type_.coerce_input_value
     coerce_item, longest = _coercer(cast(Any, type_).of_type, limits), getattr(limits, _list_setting(type_, limits))
@@ -117,6 +126,31 @@ def _coercer(type_: Any, limits: Limits) -> Coercer:
         return [coerce_item(item) for item in items]
 
     return coerce
+
+
+def _abridged(value: Any, type_: Any, limits: Limits) -> Any:
+    """A value with the same first fault, and without the bulk that graphql-core would walk, compare and quote."""
+    type_ = get_nullable_type(type_)
+    if type(value) is str:
+        return value[:LONGEST_MESSAGE]
+    if isinstance(type_, GraphQLList):
+        item_type = cast(Any, type_).of_type
+        if type(value) is not list:
+            return _abridged(value, item_type, limits)
+        items = cast(list[Any], value)
+        if len(items) > _FEW:
+            with suppress(Exception):
+                _coercer(type_, limits)(items)
+                return []
+        return [_abridged(item, item_type, limits) for item in items]
+    if isinstance(type_, GraphQLInputObjectType) and type(value) is dict:
+        given, fields = cast(Values, value), type_.fields
+        names = given if len(given) <= _FEW else [*islice(given, _FEW), *(name for name in fields if name in given)]
+        return {
+            name[:LONGEST_MESSAGE]: _abridged(given[name], name in fields and fields[name].type, limits)
+            for name in names
+        }
+    return value
 
 
 class Variables:
@@ -134,6 +168,7 @@ class Variables:
             for one, (name, type_) in zip(definitions, self._types.items(), strict=True)
             if one.default_value
         }
+        self.default_lengths = {one.variable.name.value: one.loc.end - one.loc.start for one in definitions if one.loc}
 
     def quickly(self, given: Values) -> Values:
         values = self._defaults.copy()
@@ -144,11 +179,17 @@ class Variables:
                     values[name] = None if value is None else coerce(value)
             return _complete(values, self._required)
         except Exception:
+            self._check(given)
+            types = [(name, type_) for name, type_ in self._types.items() if name in given]
+            self.fully({name: _abridged(given[name], type_, self._limits) for name, type_ in types})
             return self.fully(given)
 
-    def fully(self, given: Values) -> Values:
+    def _check(self, given: Values) -> None:
         for name, type_ in self._types.items():
             _check_lengths(given.get(name), type_, [name], self._limits)
+
+    def fully(self, given: Values) -> Values:
+        self._check(given)
         values = get_variable_values(self._schema, self._definitions, given, max_errors=20)
         if not isinstance(values, list):
             return values.coerced
@@ -171,12 +212,15 @@ def _stop(_error: GraphQLError, path: list[str | int]) -> None:
     raise _Invalid(*path)
 
 
-def _has_variable(node: ValueNode) -> bool:
-    if isinstance(node, ObjectValueNode):
-        return any(_has_variable(field.value) for field in node.fields)
-    if isinstance(node, ListValueNode):
-        return any(map(_has_variable, node.values))
-    return isinstance(node, VariableNode)
+def _variables_in(node: ValueNode) -> Iterator[str]:
+    if isinstance(node, VariableNode):
+        yield node.name.value
+    elif isinstance(node, ObjectValueNode):
+        for field in node.fields:
+            yield from _variables_in(field.value)
+    elif isinstance(node, ListValueNode):
+        for item in node.values:
+            yield from _variables_in(item)
 
 
 def _filler(fields: dict[str, Any], given: dict[str, ValueNode]) -> Callable[[Values], Values]:
@@ -188,7 +232,7 @@ def _filler(fields: dict[str, Any], given: dict[str, ValueNode]) -> Callable[[Va
         out_name, type_ = fields[name].out_name or name, fields[name].type
         if isinstance(node, VariableNode):
             variables.append((out_name, node.name.value))
-        elif _has_variable(node):
+        elif any(_variables_in(node)):
             mixtures.append((out_name, _mixture(node, type_)))
         else:
             constants[out_name] = coerce_input_literal(node, type_)
@@ -227,7 +271,9 @@ class Arguments:
     def __init__(self, field: GraphQLField, node: FieldNode) -> None:
         self._field = field
         self._node = node
-        self._fill = _filler(field.args, {argument.name.value: argument.value for argument in node.arguments or ()})
+        given = {argument.name.value: argument.value for argument in node.arguments or ()}
+        self._fill = _filler(field.args, given)
+        self.uses = Counter(name for value in given.values() for name in _variables_in(value))
 
     def quickly(self, variables: Values) -> Values:
         try:

@@ -9,14 +9,18 @@ from typing import Any, NamedTuple, cast
 import orjson
 from graphql import ExecutionResult, execute  # pyright: ignore[reportUnknownVariableType]
 
+from ..db.capacity import SMALL_BYTES, Capacity, Hold, Share
 from ..db.database import Database
 from ..db.errors import Code, Refusal
 from ..db.hub import Hub
-from ..db.projections import Allowance, too_large
+from ..db.limits import MIB
+from ..db.projections import too_large
+from ..resolvers.caller import Caller
 from ..resolvers.context import Context, Services, new_call
 from ..resolvers.root import TaskSchema
 from ..resolvers.selections import Selected
 from ..resolvers.watching import holder_of
+from .admission import Admission
 from .auth import Authenticator, Credentials
 from .binding import bind
 from .errors import Reply, failure, field_error
@@ -26,6 +30,9 @@ from .persisted import PersistedQueries
 from .plans import Operation, Plan, Plans
 from .rates import RequestRates
 
+# Introspection that aliases make larger than this, far more than tools ask for, needs a credential.
+ANONYMOUS_OUTLINE = 4 * MIB
+
 
 class Request(NamedTuple):
     query: str
@@ -34,12 +41,14 @@ class Request(NamedTuple):
     credentials: Credentials
     # Links in the reply start with this.
     base_url: str
+    hold: Hold
 
 
 class Operations:
     def __init__(self, schema: TaskSchema, database: Database, hub: Hub) -> None:
         self.limits = database.limits
         self.authenticator = Authenticator(database)
+        self.capacity = Capacity(database)
         self.persisted = PersistedQueries(self.limits)
         # Once set, streams and waits end within a second.
         self.is_stopping = False
@@ -61,14 +70,26 @@ class Operations:
         except Exception:
             return None
 
+    async def admit(self, credentials: Credentials, hold: Hold, size: int) -> None:
+        """Before a request that is larger than just anyone may send is read or parsed."""
+        if hold.share is None:
+            hold.share = self._share_of(await self.authenticator.caller(credentials))
+        hold.take(size - hold.size)
+
+    def _share_of(self, caller: Caller) -> Share:
+        return self.capacity.share(caller.chosen_view and caller.chosen_view.org)
+
     async def execute(self, request: Request) -> Reply:
-        """The reply to a query or mutation."""
+        """The reply to a query or mutation. What it holds is the transport's to give back."""
+        admission = None
         try:
             operation = self.operation(request)
             if operation.kind == "subscription":
                 reason = "A subscription needs a WebSocket (graphql-transport-ws) or `Accept: text/event-stream`."
                 raise Refusal(Code.BAD_INPUT, reason)
-            plan, context, _ = await self._prepare(request, operation)
+            plan, context, admission = await self._prepare(request, operation)
+            if admission.is_long:
+                await admission.wait()
             resolvers = plan.resolvers
             if len(resolvers) == 1:
                 await _resolve(context, *resolvers[0])
@@ -81,51 +102,68 @@ class Operations:
                 first = sum(root.name == "taskChangeCursor" for root, _ in resolvers)
                 for stage in (resolvers[:first], resolvers[first:]):
                     await asyncio.gather(*[_resolve(context, root, resolver) for root, resolver in stage])
-            return self._complete(request, operation, plan, context)
+            reply = self._complete(request, operation, plan, context)
+            if context.has_failed:
+                # An error's traceback leads back to the context, and would keep its rows until a collection.
+                context.outcomes.clear()
+                context.related.clear()
+            return reply
         except Exception as error:
             return failure(error)
+        finally:
+            if admission:
+                admission.end()
 
-    async def stream(self, request: Request) -> AsyncGenerator[Reply]:
-        """The replies to any operation. One without `data` says why the stream did not start, or why it ends early."""
+    async def _events(self, request: Request) -> AsyncGenerator[bytes]:
+        operation, hold = self.operation(request), request.hold
+        plan, context, admission = await self._prepare(request, operation)
+        root, resolver = plan.resolvers[0]
+        own = hold.size
         try:
-            operation = self.operation(request)
-            if operation.kind != "subscription":
-                yield await self.execute(request)
-                return
-            plan, context, new_allowance = await self._prepare(request, operation)
-            root, resolver = plan.resolvers[0]
             async with aclosing(resolver(new_call(context, root), **context.arguments[root])) as events:
                 async for event in events:
                     await context.confirm()
                     context.outcomes[root.key] = event
-                    yield self._complete(request, operation, plan, context)
-                    context.allowance = new_allowance and new_allowance()
-        except Exception as error:
-            yield failure(error)
+                    body = self.encode(self._complete(request, operation, plan, context))
+                    if len(body) > SMALL_BYTES:
+                        hold.take(own + len(body) - hold.size)
+                    yield body
+                    if hold.size != own:
+                        hold.resize(own)
+                    context.allowance = context.allowance and admission.allowance()
+        finally:
+            admission.end()
 
     async def encoded_stream(self, request: Request) -> AsyncGenerator[tuple[bytes, Reply | None]]:
-        """Each reply as JSON. One that ends the stream early comes with itself, for the transport to look into."""
-        async with aclosing(self.stream(request)) as replies:
-            async for reply in replies:
-                body = self.encode(reply)
-                # A reply that is too large has become a refusal, and going on would leave a gap.
-                if body.startswith(b'{"errors"'):
-                    yield body, orjson.loads(body)
-                    return
-                yield body, None
+        """Any operation's replies as JSON. One without `data` ends the stream, and comes with itself to look into."""
+        try:
+            if self.operation(request).kind != "subscription":
+                yield _with_refusal(self.encode(await self.execute(request), request.hold))
+                return
+            async with aclosing(self._events(request)) as events:
+                async for body in events:
+                    yield (reply := _with_refusal(body))
+                    # A reply that is too large has become a refusal, and going on would leave a gap.
+                    if reply[1]:
+                        return
+        except Exception as error:
+            yield _with_refusal(self.encode(failure(error)))
 
-    def encode(self, reply: Reply) -> bytes:
+    def encode(self, reply: Reply, hold: Hold | None = None) -> bytes:
         body = orjson.dumps(reply)
-        # Sizes were checked as they are stored, and escapes can add to them.
-        return body if len(body) <= self.limits.max_response_bytes else orjson.dumps(failure(too_large(self.limits)))
+        # Sizes were checked as they are stored, and the escapes of some text were not counted.
+        if len(body) > self.limits.max_response_bytes:
+            return orjson.dumps(failure(too_large(self.limits)))
+        if len(body) > SMALL_BYTES and hold:
+            hold.resize(max(hold.size, len(body)))
+        return body
 
-    async def _prepare(
-        self, request: Request, operation: Operation
-    ) -> tuple[Plan, Context, Callable[[], Allowance] | None]:
-        limits, quickly = self.limits, self.takes_shortcuts
+    async def _prepare(self, request: Request, operation: Operation) -> tuple[Plan, Context, Admission]:
+        quickly, hold = self.takes_shortcuts, request.hold
         variables = (operation.variables.quickly if quickly else operation.variables.fully)(request.variables)
         plan = self._plans.plan(operation, variables)
         note_fields(plan.roots)
+        repeated = plan.repeated_bytes(request.variables) if plan.repeated else 0
         arguments = {field: (one.quickly if quickly else one.fully)(variables) for field, one in plan.arguments}
         context = Context(self._services, plan.roots, arguments, request.base_url)
         if plan.needs_caller:
@@ -133,17 +171,17 @@ class Operations:
             if caller.expires_at is not None:
                 self._rates.count(holder_of(caller))
             context.confirm = partial(self._confirm, request.credentials)
-        rows, outline, stored = plan.cost.check(arguments)
-        if outline + stored <= limits.max_response_bytes:
-            if operation.kind == "subscription":
-                fitting = min(
-                    limits.max_response_bytes // (outline + stored), limits.max_operation_rows // max(rows, 1)
-                )
-                context.events_at_once = fitting
-            return plan, context, None
-        new_allowance = partial(Allowance, limits, outline, rows)
-        context.allowance = new_allowance()
-        return plan, context, new_allowance
+            share = hold.share = hold.share or self._share_of(caller)
+        else:
+            share = hold.share = hold.share or self.capacity.share(None)
+        estimate = plan.cost.check(arguments)
+        if not plan.needs_caller:
+            if estimate.outline > ANONYMOUS_OUTLINE:
+                await self.authenticator.caller(request.credentials)
+            hold.take(estimate.outline)
+        if repeated:
+            hold.take(repeated)
+        return plan, context, Admission(self.capacity, share, hold, plan, estimate, context)
 
     async def _confirm(self, credentials: Credentials) -> None:
         if self.is_stopping:
@@ -165,6 +203,10 @@ class Operations:
         if not result.errors:
             return {"data": result.data}
         return {"data": result.data, "errors": [field_error(error) for error in result.errors]}
+
+
+def _with_refusal(body: bytes) -> tuple[bytes, Reply | None]:
+    return body, orjson.loads(body) if body.startswith(b'{"errors"') else None
 
 
 async def _resolve(context: Context, root: Selected, resolver: Callable[..., Any]) -> bool:

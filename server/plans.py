@@ -3,6 +3,8 @@
 # graphql-core leaves the parameters of its generic types unknown.
 # pyright: reportUnknownVariableType=false
 
+import json
+from collections import Counter
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -10,8 +12,10 @@ from cachetools import LRUCache
 from graphql import (
     DirectiveNode,
     DocumentNode,
+    FieldNode,
     FragmentDefinitionNode,
     GraphQLError,
+    GraphQLField,
     GraphQLObjectType,
     GraphQLSchema,
     OperationDefinitionNode,
@@ -42,6 +46,8 @@ CACHED_TEXT = 256 * KIB
 ENTRY_TEXT = 200
 FIELD_TEXT = 20
 _Scope = tuple[GraphQLSchema, dict[str, FragmentDetails], VariableValues]
+WAIT = "waitForTask"
+_WRITE = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _INTROSPECTION = ("__schema", "__type")
 
 
@@ -91,6 +97,8 @@ class Plan:
         self._operation = operation
         self._fields = 0
         self.arguments: list[tuple[Selected, Arguments]] = []
+        # Fragments can repeat a field thousands of times, and its arguments can be long.
+        self._read: dict[tuple[int, int], Arguments] = {}
         definitions = operation.document.definitions
         fragments = {
             one.name.value: FragmentDetails(one) for one in definitions if isinstance(one, FragmentDefinitionNode)
@@ -110,9 +118,30 @@ class Plan:
             (root, resolver_of(root.definition)) for root in resolved
         ]
         self.needs_caller = any(root.name != "_service" for root in resolved)
+        # Waits and subscriptions last long and do little, so they have limits of their own.
+        self.watchers = sum(root.name == WAIT or operation.kind == "subscription" for root in resolved)
+        uses = Counter[str]()
+        for _, arguments in self.arguments:
+            uses.update(arguments.uses)
+        self.repeated = {name: times for name, times in uses.items() if times > 1}
         is_introspection = any(root.name in _INTROSPECTION for root in self.roots)
         self.complete: Completer | None = None if is_introspection else compile_completer(root_type.name, self.roots)
         self.weight = operation.weight + FIELD_TEXT * self._fields
+
+    def repeated_bytes(self, given: Values) -> int:
+        """The size of the variables that are used more than once, written out at each use."""
+        try:
+            sizes = {name: len(_WRITE(given[name])) for name in self.repeated if name in given}
+        except RecursionError:
+            raise _nested_too_deeply() from None
+        defaults = self._operation.variables.default_lengths
+        size = sum(times * sizes.get(name, defaults.get(name, 0)) for name, times in self.repeated.items())
+        self._limits.check("max_body_bytes", size, "Written out at each use, the variables have {} bytes", "variables")
+        return size
+
+    def _arguments(self, definition: GraphQLField, node: FieldNode) -> Arguments:
+        key = (id(definition), id(node))
+        return self._read.get(key) or self._read.setdefault(key, Arguments(definition, node))
 
     def _select(self, scope: _Scope, parent: GraphQLObjectType, fields: GroupedFieldSet, depth: int) -> list[Selected]:
         selection: list[Selected] = []
@@ -129,7 +158,7 @@ class Plan:
                 self._limits.check("max_query_depth", depth, "The query is {} levels deep or more")
             selected = Selected(key, node.name.value, definition)
             if definition.args:
-                self.arguments.append((selected, Arguments(definition, node)))
+                self.arguments.append((selected, self._arguments(definition, node)))
             named: Any = get_named_type(cast(Any, definition).type)
             for type_ in self._schema.get_possible_types(named) if is_abstract_type(named) else [named]:
                 if isinstance(type_, GraphQLObjectType):

@@ -5,12 +5,15 @@ from collections.abc import Iterable
 from typing import Any, NoReturn, cast
 from urllib.parse import parse_qsl
 
-from ..db.errors import Code, Refusal
+from ..db.capacity import Hold
+from ..db.errors import Code, Refusal, over_limit
+from ..db.limits import Limits
 from .auth import Credentials
 from .operations import Request
 from .persisted import PersistedQueries
 
 CREDENTIAL_HEADERS = ("authorization", "tasktrail-organization", "tasktrail-user")
+_VALUE_BYTES = 32
 
 
 def _not_a_number(name: str) -> NoReturn:
@@ -27,6 +30,23 @@ def decode_json(text: bytes | str, what: str) -> Any:
     except (ValueError, RecursionError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error).partition(";")[0]
         raise Refusal(Code.BAD_INPUT, f"{what} is not valid JSON in UTF-8: {cause}.") from None
+
+
+def _marks(text: str) -> int:
+    return sum(map(text.count, ",:[{"))
+
+
+def parsed_size(body: bytes, limits: Limits) -> int:
+    """What JSON counts as in memory once it is parsed. Refuses more keys and values than a body may have."""
+    text, most = body.decode("latin-1"), limits.max_body_values
+    # Each value but the outermost follows a mark, and so does each key. Marks within strings are ruled out only if
+    # they would decide.
+    values = _marks(text)
+    if values > most:
+        text = text.replace("\\\\", "").replace('\\"', "")
+        if text.count('"') > 2 * most or (values := _marks("".join(text.split('"')[::2]))) > most:
+            raise over_limit("The JSON has too many keys and values", "max_body_values", most)
+    return max(len(body), _VALUE_BYTES * values)
 
 
 def url_parameters(query_string: bytes) -> dict[str, Any]:
@@ -58,7 +78,9 @@ def credentials_of(headers: Iterable[tuple[str, object]]) -> Credentials:
     return Credentials(*map(found.get, CREDENTIAL_HEADERS))
 
 
-def request_of(parameters: object, credentials: Credentials, base_url: str, persisted: PersistedQueries) -> Request:
+def request_of(
+    parameters: object, credentials: Credentials, base_url: str, persisted: PersistedQueries, hold: Hold
+) -> Request:
     if type(parameters) is not dict:
         raise Refusal(Code.BAD_INPUT, "A request is one JSON object, with a `query`. Lists of them are not accepted.")
     given = cast(dict[str, Any], parameters)
@@ -74,4 +96,4 @@ def request_of(parameters: object, credentials: Credentials, base_url: str, pers
             query = persisted.text(extension, query)
     if type(query) is not str:
         raise Refusal(Code.BAD_INPUT, "Expected the operation's text.", "query")
-    return Request(query, given["variables"] if variables else {}, name or None, credentials, base_url)
+    return Request(query, given["variables"] if variables else {}, name or None, credentials, base_url, hold)

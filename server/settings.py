@@ -18,8 +18,6 @@ class Settings(BaseSettings, Limits):  # pyright: ignore[reportIncompatibleVaria
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, allow_inf_nan=False)
 
     database_url: str = "sqlite:///tasktrail.db"
-    # PostgreSQL connections for reads, in each process.
-    read_connections: PositiveInt = 16
     # The address at which callers reach the server. Without it, links use the request's own scheme and host.
     public_url: str | None = Field(default=None, pattern=r"^https?://[^/?#\s]+[^?#\s]*$")
     allowed_origins: Annotated[list[Origin], NoDecode, CommaList] = []

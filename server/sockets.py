@@ -9,23 +9,29 @@ from typing import Any, cast
 import orjson
 from starlette.types import Message, Receive, Scope, Send
 
+from ..db.capacity import SMALL_BYTES, Hold
 from ..db.errors import Code, Refusal
+from ..db.limits import KIB
 from .auth import Credentials
 from .errors import BadRequest, Reply, failure
 from .operations import Operations, Request
 from .origins import may_open_socket
-from .requests import credentials_of, decode_json, request_of, text_headers
+from .requests import credentials_of, decode_json, parsed_size, request_of, text_headers
 from .settings import Settings
 
 PROTOCOL = "graphql-transport-ws"
 INIT_SECONDS = 10
 # All that a close frame holds.
 _REASON_BYTES = 123
+_INIT_BYTES = 512 * KIB
+_LARGE_EVENT = 256 * KIB
+_PONG = '{"type":"pong"}'
 _Object = dict[str, Any]
 
 
 class CloseCode(IntEnum):
     TOO_BIG = 1009
+    TRY_LATER = 1013
     BAD_MESSAGE = 4400
     NOT_INITIALISED = 4401
     FORBIDDEN = 4403
@@ -33,6 +39,14 @@ class CloseCode(IntEnum):
     INIT_TIMEOUT = 4408
     ID_IN_USE = 4409
     SECOND_INIT = 4429
+
+
+_CLOSES = {
+    Code.LIMIT_EXCEEDED: CloseCode.TOO_BIG,
+    Code.UNAVAILABLE: CloseCode.TRY_LATER,
+    Code.UNAUTHENTICATED: CloseCode.FORBIDDEN,
+    Code.FORBIDDEN: CloseCode.FORBIDDEN,
+}
 
 
 class _Close(Exception):
@@ -62,9 +76,10 @@ def _id(message: _Object) -> str:
 
 
 def _frame(kind: str, operation_id: str, payload: bytes | None = None) -> str:
-    rest = "" if payload is None else f',"payload":{payload.decode()}'
     # The standard encoder can give back any id that was read, even half an emoji.
-    return f'{{"id":{json.dumps(operation_id)},"type":"{kind}"{rest}}}'
+    start = f'{{"id":{json.dumps(operation_id)},"type":"{kind}"'
+    # Joined as bytes: one emoji makes each copy of a text four times as large.
+    return start + "}" if payload is None else (b'%b,"payload":%b}' % (start.encode(), payload)).decode()
 
 
 class _Connection:
@@ -117,24 +132,27 @@ class _Connection:
         data = event.get("bytes") or (event.get("text") or "").encode()
         try:
             self._limits.check("max_body_bytes", len(data), "The message has {} bytes")
-            await self._handle(_object(decode_json(data, "The message"), "A message"))
+            # A long token may be in the first message.
+            if len(data) > (self._limits.max_anonymous_bytes if self._credentials else _INIT_BYTES):
+                await self._operations.authenticator.caller(self._credentials or Credentials())
+            size = parsed_size(data, self._limits)
+            await self._handle(_object(decode_json(data, "The message"), "A message"), size)
         except Refusal as refusal:
-            code = CloseCode.TOO_BIG if refusal.code is Code.LIMIT_EXCEEDED else CloseCode.BAD_MESSAGE
-            raise _Close(code, str(refusal)) from None
+            raise _Close(_CLOSES.get(refusal.code, CloseCode.BAD_MESSAGE), str(refusal)) from None
 
-    async def _handle(self, message: _Object) -> None:
+    async def _handle(self, message: _Object, size: int) -> None:
         payload = _payload(message)
         match message.get("type"):
             case "connection_init":
                 self._initialise(payload)
                 await self._say('{"type":"connection_ack"}')
             case "subscribe":
-                await self._subscribe(_id(message), payload)
+                await self._subscribe(_id(message), payload, size)
             case "complete":
                 if task := self._running.pop(_id(message), None):
                     task.cancel()
             case "ping":
-                await self._say('{"type":"pong"}')
+                await self._say(_PONG)
             case "pong":
                 pass
             case _:
@@ -147,20 +165,24 @@ class _Connection:
         # Where these disagree the socket is refused, so a payload cannot undo a header that a proxy has set.
         self._credentials = credentials_of([*self._headers, *payload.items(), *nested.items()])
 
-    async def _subscribe(self, operation_id: str, payload: _Object) -> None:
+    async def _subscribe(self, operation_id: str, payload: _Object, size: int) -> None:
         if self._credentials is None:
             raise _Close(CloseCode.NOT_INITIALISED, "Unauthorized: send connection_init first.")
         if operation_id in self._running:
             raise _Close(CloseCode.ID_IN_USE, f"Subscriber for {operation_id} already exists")
+        hold = Hold(self._operations.capacity)
         try:
             self._limits.check("max_socket_operations", len(self._running) + 1, "This socket would run {} operations")
-            request = request_of(payload, self._credentials, self._base_url, self._operations.persisted)
+            request = request_of(payload, self._credentials, self._base_url, self._operations.persisted, hold)
+            if size > SMALL_BYTES:
+                await self._operations.admit(self._credentials, hold, size)
         except (Refusal, BadRequest) as error:
             if isinstance(error, Refusal) and error.code is Code.BAD_INPUT:
                 raise
             await self._refuse(operation_id, failure(error))
         else:
-            self._running[operation_id] = self._group.create_task(self._run(operation_id, request))
+            task = self._running[operation_id] = self._group.create_task(self._run(operation_id, request))
+            task.add_done_callback(lambda _: hold.resize(0))
 
     async def _run(self, operation_id: str, request: Request) -> None:
         refusal = None
@@ -168,6 +190,9 @@ class _Connection:
             async for body, refusal in replies:
                 if refusal is None:
                     await self._say(_frame("next", operation_id, body))
+                    if len(body) > _LARGE_EVENT and self._operations.kind(request) == "subscription":
+                        # Only a further write waits for the client to take this one, which is held until then.
+                        await self._say(_PONG)
         # The id is free before the client hears so.
         del self._running[operation_id]
         if refusal is None:

@@ -3,12 +3,12 @@
 import json
 
 import pytest
+from capped import KIB, TRANSPORTS, aliases, ask, limit_named
 from harness import Server
 from statement_log import statement_log
 from tasktrail.db import sqlite
 from tasktrail.db.statements import Statements
 
-KIB = 1024
 SMALL_RESPONSE = 1024 * KIB
 
 
@@ -16,10 +16,6 @@ def refused(api, query, setting, field=None, /, **variables):
     error = api.error(query, **variables)
     assert (error["code"], error.get("field")) == ("LIMIT_EXCEEDED", field), error
     assert f"{error['limit']:,} (TASKTRAIL_{setting})" in error["message"]
-
-
-def aliases(field, count):
-    return " ".join(f"a{n}: {field}" for n in range(count))
 
 
 @pytest.fixture(scope="module")
@@ -264,5 +260,7 @@ def test_a_slow_read_is_stopped_and_the_next_one_works(server, monkeypatch):
     with Server(server.database_url, max_read_seconds=0.75) as impatient:
         api = impatient.new_org()
         api.create({"id": "a"})
-        refused(api, "{ tasks { nodes { preview } } }", "MAX_READ_SECONDS")
+        for transport in TRANSPORTS:
+            reply = ask(transport, api, "{ tasks { nodes { preview } } }")
+            assert limit_named(reply) == ("LIMIT_EXCEEDED", "MAX_READ_SECONDS")
         assert api.ids() == ["a"]

@@ -1,0 +1,57 @@
+"""What one process takes on at once, and each organization's share of that. Past either, work is refused."""
+
+from .database import Database
+from .limits import KIB, overloaded
+from .turns import Reads, Turns
+
+# This much is never refused, so small requests are served whatever large ones hold.
+SMALL_BYTES = 64 * KIB
+
+
+class Share:
+    def __init__(self, database: Database) -> None:
+        self.reads = Reads(database)
+        # For operations of so many rows that they are large before any value is weighed.
+        self.long_reads = Turns(1, database.limits.max_read_seconds)
+        self.requests = self.held = 0
+
+
+class Capacity:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.limits = database.limits
+        self._shares: dict[int | None, Share] = {}
+        self.requests = self.held = 0
+        # What is left for operations that read without weighing. Each is counted at the most that it could load.
+        self.spare = self.limits.max_held_bytes // 2
+
+    def share(self, org: int | None) -> Share:
+        """Callers without an organization have one share between them."""
+        return self._shares.get(org) or self._shares.setdefault(org, Share(self._database))
+
+
+class Hold:
+    """The bytes of its body and its response that one request has in memory."""
+
+    share: Share | None = None
+    size = 0
+
+    def __init__(self, capacity: Capacity) -> None:
+        self._capacity = capacity
+
+    def take(self, size: int) -> None:
+        """Hold more, if there is room. A request that is alone always has room: it has limits of its own."""
+        capacity, limits = self._capacity, self._capacity.limits
+        if self.share and size > 0 and self.size + size > SMALL_BYTES:
+            if self.share.held > self.size and self.share.held + size > limits.max_org_held_bytes:
+                raise overloaded("This organization has too many large requests under way", "max_org_held_bytes")
+            if capacity.held > self.size and capacity.held + size > limits.max_held_bytes:
+                raise overloaded("The server has too many large requests under way", "max_held_bytes")
+        self.resize(self.size + size)
+
+    def resize(self, size: int) -> None:
+        """For what is in memory already, or has left it."""
+        if self.share:
+            self.share.held += size - self.size
+            self._capacity.held += size - self.size
+            self.size = size
