@@ -59,6 +59,8 @@ def run_workers(listener: socket.socket, workers: int, settings: Settings) -> No
         "tasktrail.server.app:create_app",
         factory=True,
         lifespan="on",
+        http="tasktrail.server.connections:HttpConnection",
+        ws="tasktrail.server.connections:SocketConnection",
         workers=workers,
         backlog=BACKLOG,
         ws_max_size=settings.max_body_bytes,

@@ -9,7 +9,6 @@ from .models import Row
 from .projections import Projection
 from .statements import Shape, Statements
 
-MOST_IDS = 1000
 _LOOKUPS = (Lookup("org", "eq"), Lookup("id", "any"))
 _INDEXED = frozenset({"org", "id"})
 
@@ -36,7 +35,7 @@ class SharedReads:
         """Rows by id, among them other callers'. No view has been applied."""
         loop = asyncio.get_running_loop()
         read = self._gathering.get((org, projection))
-        if read is None or len(read.ids) >= MOST_IDS:
+        if read is None or len(read.ids) >= projection.most_shared:
             read = self._gathering[org, projection] = _Read()
             task = loop.create_task(self._run(org, projection, read))
             self._running.add(task)

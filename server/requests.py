@@ -27,9 +27,13 @@ _DECODE = json.JSONDecoder(parse_constant=_not_a_number).decode
 def decode_json(text: bytes | str, what: str) -> Any:
     try:
         return _DECODE(text if isinstance(text, str) else text.decode())
-    except (ValueError, RecursionError) as error:
-        cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error).partition(";")[0]
-        raise Refusal(Code.BAD_INPUT, f"{what} is not valid JSON in UTF-8: {cause}.") from None
+    except UnicodeDecodeError as error:
+        cause = f"byte {error.start + 1:,} is not UTF-8"
+    except RecursionError:
+        cause = "it is nested too deeply"
+    except ValueError as error:
+        cause = "a number has too many digits" if str(error).startswith("Exceeds the limit") else str(error)
+    raise Refusal(Code.BAD_INPUT, f"{what} is not valid JSON in UTF-8: {cause}.")
 
 
 def _marks(text: str) -> int:
