@@ -1,9 +1,12 @@
 """The database fails under mixed writes, again and again. One server process rides it out."""
 
 import resource
+import shutil
 import sys
 from collections import Counter
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 import pytest
 from cluster import Cluster
@@ -21,20 +24,33 @@ REFUSED = ("unavailable", "uncertain")
 
 
 class FullDisk:
-    """The process can write no further into any file than its log will reach."""
+    """A small file system is really filled. On any other, a limit on the size of the process's files stands in."""
 
     def __init__(self, url, soak):
         self.url = self.direct_url = url
-        self.faults = [self.fill] * soak(2, 50)
+        self._ballast = Path(url.removeprefix("sqlite:///")).with_name("ballast")
+        is_small = shutil.disk_usage(self._ballast.parent).total <= 64 << 20
+        self.faults = [self.fill if is_small else self.limit] * soak(2, 50)
 
-    def fill(self, server, api, traffic):
+    def fill(self, _server, api, traffic):
+        with suppress(OSError):
+            self._ballast.write_bytes(bytes(64 << 20))
+        try:
+            self._check_only_reads_work(api, traffic)
+        finally:
+            self._ballast.unlink()
+
+    def limit(self, server, api, traffic):
         before = resource.prlimit(server.pid, resource.RLIMIT_FSIZE)
         resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (1 << 20, before[1]))
         try:
-            traffic.await_more(8, *REFUSED)
-            assert api.ids()
+            self._check_only_reads_work(api, traffic)
         finally:
             resource.prlimit(server.pid, resource.RLIMIT_FSIZE, before)
+
+    def _check_only_reads_work(self, api, traffic):
+        traffic.await_more(8, *REFUSED)
+        assert api.ids()
 
 
 class FailingPostgres:
