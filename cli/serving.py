@@ -1,6 +1,9 @@
 """The `serve`, `schema` and `migrate` commands."""
 
+import ctypes
 import json
+import os
+import platform
 import shlex
 import socket
 from typing import Annotated
@@ -17,11 +20,20 @@ from .running import with_database
 
 commands = typer.Typer()
 
+_M_ARENA_MAX = -8
 DEMO_QUERY = "{ tasks(first: 3) { totalCount nodes { id status preview } } }"
 
 
 async def _nothing(_database: Database) -> None:
     """Opening a database migrates it."""
+
+
+def _use_one_heap() -> None:
+    """glibc gives each thread a heap, and each would stay as large as the largest read that its thread has made."""
+    if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
+        # The variable is for workers; this process has read its environment already.
+        os.environ["MALLOC_ARENA_MAX"] = "1"
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _demo_lines(url: str, key: str) -> list[str]:
@@ -42,6 +54,7 @@ def serve(
     from .workers import run_workers
 
     settings = load_settings()
+    _use_one_heap()
     with listen(host, port) as listener:
         if hasattr(socket, "TCP_USER_TIMEOUT"):
             # A closed connection would otherwise keep what it has not sent, for as long as its client takes nothing.

@@ -1,11 +1,15 @@
 """What one process takes on at once, and each organization's share of that. Past either, work is refused."""
 
+import asyncio
+import gc
+
 from .database import Database
-from .limits import KIB, overloaded
+from .limits import KIB, MIB, overloaded
 from .turns import Reads, Turns
 
 # This much is never refused, so small requests are served whatever large ones hold.
 SMALL_BYTES = 64 * KIB
+COLLECTED_BYTES = 32 * MIB
 
 
 class Share:
@@ -21,13 +25,20 @@ class Capacity:
         self._database = database
         self.limits = database.limits
         self._shares: dict[int | None, Share] = {}
-        self.requests = self.held = 0
+        self.requests = self.held = self._uncollected = 0
         # What is left for operations that read without weighing. Each is counted at the most that it could load.
         self.spare = self.limits.max_held_bytes // 2
 
     def share(self, org: int | None) -> Share:
         """Callers without an organization have one share between them."""
         return self._shares.get(org) or self._shares.setdefault(org, Share(self._database))
+
+    def collect_after(self, size: int) -> None:
+        """An error can leave its request in a cycle, and Python's collector goes by numbers of objects, not sizes."""
+        self._uncollected += size
+        if self._uncollected >= COLLECTED_BYTES:
+            self._uncollected = 0
+            asyncio.get_running_loop().call_soon(gc.collect)
 
 
 class Hold:
@@ -55,3 +66,8 @@ class Hold:
             self.share.held += size - self.size
             self._capacity.held += size - self.size
             self.size = size
+
+    def release(self) -> None:
+        if self.size > MIB:
+            self._capacity.collect_after(self.size)
+        self.resize(0)

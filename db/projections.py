@@ -48,16 +48,14 @@ def heaviest_row(model: Table, weights: Mapping[str, int], limits: Limits) -> in
     return sum(columns_of(model)[name].most_bytes(limits) * times for name, times in weights.items())
 
 
-def _escapes(rows: Sequence[Row], projection: Projection) -> int:
-    """The bytes that JSON's escapes add to the rows' text."""
-    columns = columns_of(projection.model)
-    return sum(
-        times * (len(orjson.dumps(text)) - len(text.encode()) - 2)
-        for name, times in projection.weights
-        if not isinstance(columns[name], Json)
-        for row in rows
-        if (text := row.get(name))
-    )
+def _escapes(rows: Sequence[Row], projection: Projection, most: int) -> int:
+    """The bytes that JSON's escapes add to the rows' text. Counting stops once they are past `most`."""
+    columns, added = columns_of(projection.model), 0
+    for name, times in projection.weights:
+        for row in () if isinstance(columns[name], Json) else rows:
+            if added <= most and (text := row.get(name)):
+                added += times * (len(orjson.dumps(text)) - len(text.encode()) - 2)
+    return added
 
 
 class Allowance:
@@ -86,7 +84,7 @@ class Allowance:
         if projection and weight <= self._uncounted:
             self._uncounted -= weight
         elif projection and weight <= self._left:
-            weight += _escapes(rows, projection)
+            weight += _escapes(rows, projection, self._left - weight)
         if weight > self._left:
             raise too_large(self._limits)
         self._hold(weight + len(rows) * self._row_bytes)

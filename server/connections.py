@@ -7,10 +7,11 @@ from typing import Any, ClassVar
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+from websockets.protocol import State
 
 from ..db.capacity import SMALL_BYTES
 from .settings import load_settings
-from .sockets import CloseCode
+from .sockets import ENCODED_TEXT, CloseCode
 
 _settings = cache(load_settings)
 
@@ -65,6 +66,20 @@ class SocketConnection(WebSocketsSansIOProtocol):
             self.conn.fail(CloseCode.TRY_LATER, "Too many large messages are arriving (TASKTRAIL_MAX_HELD_BYTES).")
             self.handle_parser_exception()
             self._forget()
+
+    async def run_asgi(self) -> None:
+        self.scope.setdefault("extensions", {})[ENCODED_TEXT] = {}
+        await super().run_asgi()
+
+    async def send(self, message: Any) -> None:
+        if ENCODED_TEXT not in message:
+            await super().send(message)
+            return
+        await self.writable.wait()
+        if self.disconnected or self.conn.state is not State.OPEN or self.transport.is_closing():
+            raise ConnectionResetError
+        self.conn.send_text(message[ENCODED_TEXT])
+        self.transport.writelines(self.conn.data_to_send())
 
     async def receive(self) -> Any:
         message = await super().receive()

@@ -148,7 +148,7 @@ class HttpEndpoint:
                     await send_in_pieces(send, body, self._settings.max_stall_seconds, is_last=True)
         finally:
             if hold.size:
-                hold.resize(0)
+                hold.release()
 
     def _is_streamed(self, head: Head, request: Request) -> bool:
         if not head.accepts_events:

@@ -215,4 +215,8 @@ async def _resolve(context: Context, root: Selected, resolver: Callable[..., Any
     except Exception as error:
         context.outcomes[root.key] = error
         context.has_failed = True
+        # A refusal's frames may hold the very rows that were too large.
+        for one in (error, error.__cause__):
+            if isinstance(one, Refusal):
+                one.__traceback__ = None
     return not context.has_failed

@@ -30,6 +30,7 @@ from graphql import (
 )
 from graphql.execution.collect_fields import FragmentDetails, GroupedFieldSet, collect_fields, collect_subfields
 from graphql.execution.values import VariableValues
+from graphql.validation.rules import overlapping_fields_can_be_merged
 
 from ..db.errors import Code, Refusal
 from ..db.limits import KIB, Limits
@@ -46,6 +47,8 @@ CACHED_TEXT = 256 * KIB
 ENTRY_TEXT = 200
 FIELD_TEXT = 20
 _Scope = tuple[GraphQLSchema, dict[str, FragmentDetails], VariableValues]
+# With its own budget graphql-core spends a second on 8 KiB that repeat one field. This allows 300 repeats.
+overlapping_fields_can_be_merged.MAX_COMPLEXITY_BUDGET = 100_000
 WAIT = "waitForTask"
 _WRITE = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _INTROSPECTION = ("__schema", "__type")

@@ -14,6 +14,8 @@ from .persisted import PersistedQueries
 
 CREDENTIAL_HEADERS = ("authorization", "tasktrail-organization", "tasktrail-user")
 _VALUE_BYTES = 32
+# Python keeps a text that has such a character at four bytes for each of its characters.
+_EMOJI_STARTS = (b"\xf0", b"\\ud8", b"\\uD8")
 
 
 def _not_a_number(name: str) -> NoReturn:
@@ -50,7 +52,8 @@ def parsed_size(body: bytes, limits: Limits) -> int:
         text = text.replace("\\\\", "").replace('\\"', "")
         if text.count('"') > 2 * most or (values := _marks("".join(text.split('"')[::2]))) > most:
             raise over_limit("The JSON has too many keys and values", "max_body_values", most)
-    return max(len(body), _VALUE_BYTES * values)
+    is_wide = any(start in body for start in _EMOJI_STARTS)
+    return max(len(body) * (3 if is_wide else 1), _VALUE_BYTES * values)
 
 
 def url_parameters(query_string: bytes) -> dict[str, Any]:

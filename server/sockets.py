@@ -21,11 +21,13 @@ from .settings import Settings
 
 PROTOCOL = "graphql-transport-ws"
 INIT_SECONDS = 10
+# An ASGI extension: a text message given as UTF-8. As a str, one emoji would make a large reply four times as large.
+ENCODED_TEXT = "tasktrail.encoded_text"
 # All that a close frame holds.
 _REASON_BYTES = 123
 _INIT_BYTES = 512 * KIB
 _LARGE_EVENT = 256 * KIB
-_PONG = '{"type":"pong"}'
+_PONG = b'{"type":"pong"}'
 _Object = dict[str, Any]
 
 
@@ -75,11 +77,10 @@ def _id(message: _Object) -> str:
     return message["id"]
 
 
-def _frame(kind: str, operation_id: str, payload: bytes | None = None) -> str:
+def _frame(kind: str, operation_id: str, payload: bytes | None = None) -> bytes:
     # The standard encoder can give back any id that was read, even half an emoji.
-    start = f'{{"id":{json.dumps(operation_id)},"type":"{kind}"'
-    # Joined as bytes: one emoji makes each copy of a text four times as large.
-    return start + "}" if payload is None else (b'%b,"payload":%b}' % (start.encode(), payload)).decode()
+    start = f'{{"id":{json.dumps(operation_id)},"type":"{kind}"'.encode()
+    return start + b"}" if payload is None else b"".join([start, b',"payload":', payload, b"}"])
 
 
 class _Connection:
@@ -97,8 +98,11 @@ class _Connection:
         self._running: dict[str, asyncio.Task[None]] = {}
         # None until connection_init.
         self._credentials: Credentials | None = None
+        self._takes_encoded = False
 
-    async def serve(self, speaks_protocol: bool) -> None:
+    async def serve(self, scope: Scope) -> None:
+        speaks_protocol = PROTOCOL in scope["subprotocols"]
+        self._takes_encoded = ENCODED_TEXT in scope.get("extensions", ())
         try:
             await self._write({"type": "websocket.accept", "subprotocol": PROTOCOL if speaks_protocol else None})
             if not speaks_protocol:
@@ -145,7 +149,7 @@ class _Connection:
         match message.get("type"):
             case "connection_init":
                 self._initialise(payload)
-                await self._say('{"type":"connection_ack"}')
+                await self._say(b'{"type":"connection_ack"}')
             case "subscribe":
                 await self._subscribe(_id(message), payload, size)
             case "complete":
@@ -182,7 +186,7 @@ class _Connection:
             await self._refuse(operation_id, failure(error))
         else:
             task = self._running[operation_id] = self._group.create_task(self._run(operation_id, request))
-            task.add_done_callback(lambda _: hold.resize(0))
+            task.add_done_callback(lambda _: hold.release())
 
     async def _run(self, operation_id: str, request: Request) -> None:
         refusal = None
@@ -210,8 +214,9 @@ class _Connection:
     async def _refuse(self, operation_id: str, reply: Reply) -> None:
         await self._say(_frame("error", operation_id, orjson.dumps(reply["errors"])))
 
-    async def _say(self, text: str) -> None:
-        await self._write({"type": "websocket.send", "text": text})
+    async def _say(self, text: bytes) -> None:
+        content = {ENCODED_TEXT: text} if self._takes_encoded else {"text": text.decode()}
+        await self._write({"type": "websocket.send", **content})
 
     async def _write(self, message: Message) -> None:
         try:
@@ -239,4 +244,4 @@ class SocketEndpoint:
         own_url = f"{'https' if scope['scheme'] == 'wss' else 'http'}://{host}"
         base_url = (self._settings.public_url or own_url).rstrip("/")
         connection = _Connection(self._operations, headers, base_url, receive, send)
-        await connection.serve(PROTOCOL in scope["subprotocols"])
+        await connection.serve(scope)

@@ -262,18 +262,20 @@ def test_replacing_many_large_values(check, new_org, limits):
     assert [api.task(task_id, "output")["output"] for task_id in ids[:4]] == outputs[:4]
 
 
-def test_a_flood_of_the_largest_requests_is_shed_while_another_organization_reads(capped, heavy, api, limits, soak):
+def test_a_flood_of_the_largest_requests_is_shed_while_another_organization_reads(
+    capped, heavy, new_org, api, limits, soak
+):
     (task_id,) = api.create({})
     fitting = limits.max_response_bytes // limits.max_value_bytes - 1
     inputs = [{"input": "😀" + "x" * (limits.max_value_bytes - 100)}] * (
         limits.max_body_bytes // limits.max_value_bytes
     )
-    requests = [("post", page_of("wide", fitting), {}), ("sse", page_of("wide", fitting), {})]
-    requests += [("post", CREATE, {"inputs": inputs})]
-    messages = [(transport, message(transport, *request)) for transport, *request in requests] * soak(4, 20)
+    read, write = (page_of("wide", fitting), {}), (CREATE, {"inputs": inputs})
+    requests = [("post", heavy, read), ("sse", heavy, read), ("post", heavy, write), ("post", new_org(), write)]
+    messages = [(transport, who, message(transport, *request)) for transport, who, request in requests] * soak(3, 16)
 
-    def outcome(transport, sent):
-        received = deliver(transport, heavy, sent)
+    def outcome(*request):
+        received = deliver(*request)
         errors = len(received) < KIB and parsed(received).get("errors")
         return (errors[0]["extensions"]["code"], errors[0]["extensions"].get("retryAfterSeconds")) if errors else "ok"
 
