@@ -32,6 +32,7 @@ from .rates import RequestRates
 
 # Introspection that aliases make larger than this, far more than tools ask for, needs a credential.
 ANONYMOUS_OUTLINE = 4 * MIB
+LONG_AT_ONCE = 8
 
 
 class Request(NamedTuple):
@@ -100,7 +101,10 @@ class Operations:
                         break
             elif resolvers:
                 first = sum(root.name == "taskChangeCursor" for root, _ in resolvers)
-                for stage in (resolvers[:first], resolvers[first:]):
+                # A long operation's last reads must not use up their patience behind its own first ones.
+                step = LONG_AT_ONCE if admission.is_long else len(resolvers)
+                rest = [resolvers[at : at + step] for at in range(first, len(resolvers), step)]
+                for stage in (resolvers[:first], *rest):
                     await asyncio.gather(*[_resolve(context, root, resolver) for root, resolver in stage])
             reply = self._complete(request, operation, plan, context)
             if context.has_failed:

@@ -1,6 +1,7 @@
 """A server process under a cap on memory, and one way to send it a request on any transport."""
 
 import json
+import os
 import re
 import resource
 import time
@@ -79,17 +80,22 @@ class CappedServer(ServerProcess):
         resource.prlimit(self.process.pid, resource.RLIMIT_DATA, (GIB, GIB))
         return self
 
+    def _processor_seconds(self):
+        user, system = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
     @contextmanager
     def measured(self, name, most_seconds=float("inf")):
         folder = Path(f"/proc/{self.process.pid}")
         if self.reports:
             # This starts the peak afresh.
             (folder / "clear_refs").write_text("5")
-        started = time.monotonic()
+        started, worked = time.monotonic(), self._processor_seconds()
         yield
         seconds = time.monotonic() - started
         assert self.process.poll() is None and "MemoryError" not in self.log.read_text()
         if self.reports:
             peak = int(re.search(r"VmHWM:\s*(\d+)", (folder / "status").read_text())[1]) * KIB
-            print(f"\n{name}: {seconds:.2f} s, peak {peak // MIB} MiB", end="")
+            worked = self._processor_seconds() - worked
+            print(f"\n{name}: {seconds:.2f} s, {worked:.2f} s of processor, peak {peak // MIB} MiB", end="")
             assert seconds < most_seconds and peak < GIB
