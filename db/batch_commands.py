@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from .columns import preview_of
 from .drafts import Draft, digest_of, new_id
 from .errors import Code, Refusal
 from .filters import search_body
@@ -138,7 +139,8 @@ def update_batch(draft: Draft) -> Command[Outcome]:
 
 
 def _with_tasks_ended(ledger: Ledger, batch: Row, status: str, reason: str | None) -> Row:
-    end_tasks_of(ledger, batch, status, reason)
+    # A reason may have a megabyte, and a batch a hundred thousand tasks to copy it to.
+    end_tasks_of(ledger, batch, status, reason and preview_of(reason))
     metric = METRIC_OF[status]
     return {**batch, "pending": 0, "processing": 0, metric: batch[metric] + batch["pending"] + batch["processing"]}
 

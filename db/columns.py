@@ -239,12 +239,15 @@ class Text(Column):
         return limits.max_value_bytes
 
 
+def preview_of(text: str) -> str:
+    return text if len(text) <= PREVIEW_LENGTH else text[:PREVIEW_LENGTH] + "…"
+
+
 class Preview(Column):
     """The start of a text."""
 
     def encode(self, value: object, limits: Limits) -> str:
-        text = _string(value)
-        return free_text(text if len(text) <= PREVIEW_LENGTH else text[:PREVIEW_LENGTH] + "…")
+        return free_text(preview_of(_string(value)))
 
     def most_bytes(self, limits: Limits) -> int:
         return 4 * (PREVIEW_LENGTH + 1)

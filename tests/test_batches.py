@@ -161,6 +161,13 @@ def test_cancelling_a_batch_ends_its_unfinished_tasks_as_cancelling_each_would(a
     assert changes_after(api, cursor, page=1)[0] == [(name, {"status": "CANCELLED"}) for name in "xy"]
 
 
+def test_a_long_reason_is_kept_whole_on_the_batch_and_cut_on_its_tasks(api):
+    batch_id, reason = api.create_batch(tasks=[{"id": "a"}]), "é" * 5000
+    api.data("mutation($id: ID!, $r: String) { cancelBatch(id: $id, reason: $r) { changed } }", id=batch_id, r=reason)
+    assert api.batch(batch_id, "failureReason") == {"failureReason": reason}
+    assert api.task("a", "failureReason") == {"failureReason": "é" * 300 + "…"}
+
+
 def test_cancelling_a_finished_batch_is_refused(api):
     api.create_batch(id="b", tasks=[{"status": "FAILED"}])
     error = refusal(api, "cancelBatch", "b")
