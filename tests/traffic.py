@@ -219,7 +219,10 @@ class Traffic:
         stored = {key: {name: task[name] for name in ("status", "version", "credits")} for key, task in tasks.items()}
         assert stored == {key: task for worker in self._workers for key, task in worker.tasks.items()}
         self._follower.catch_up(api)
-        assert self._follower.tasks == tasks
+        copy = self._follower.tasks
+        assert copy == tasks, [
+            (copy.get(key), tasks.get(key)) for key in copy | tasks if copy.get(key) != tasks.get(key)
+        ]
         # A callback whose attempt was never recorded falls due when its lease ends.
         server.clock.skip(LEASE / SECOND)
         eventually(lambda: not server.run(server.app.database.pending_callbacks()), 120)
