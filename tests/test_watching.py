@@ -239,13 +239,15 @@ def test_clients_that_vanish_at_any_point_leave_nothing_behind(api, server, tran
 
 
 def test_a_client_that_stops_reading_is_dropped_and_holds_up_no_other(api, server, monkeypatch):
-    api.create({"id": "t", "input": "x" * 1_000_000})
-    # More than the buffers of both ends of a connection hold.
-    query = f'subscription {{ task(id: "t") {{ {" ".join(f"copy{n}: input" for n in range(4))} }} }}'
+    api.create({"id": "t"})
+    # With a large output, more than the buffers of both ends of a connection hold.
+    query = f'subscription {{ task(id: "t") {{ {" ".join(f"copy{n}: output" for n in range(4))} }} }}'
     with open_socket(api, max_queue=1, compression=None) as socket, subscribe("sse", api, query):
         socket.start("1", query)
         await_watchers(server, 2)
         monkeypatch.setattr(server.app.operations.limits, "max_stall_seconds", 0.2)
+        # Only now, since a send keeps the limit with which it began.
+        api.update(id="t", output="x" * 1_000_000)
         with subscribe("socket", api, TASK, id="t") as other:
             other.one()
 
