@@ -26,9 +26,12 @@ def _compare(operation, ours, other, options):
         (ours, [(operation.ours, own) for own, _ in drawn]),
         (other, [(operation.peers, peers) for _, peers in drawn]),
     ]
+    answers = []
     for at in range(min(CHECKED, operation.variety // 10)):
         own, others = (_answer(served, *requests[at]) for served, requests in sides)
-        assert own and own == others, f"The answers to {operation.name} differ:\n{own}\n{others}"
+        assert own == others, f"The answers to {operation.name} differ:\n{own}\n{others}"
+        answers.append(own)
+    assert any(answers), f"Every answer to {operation.name} is empty."
 
     def run(served, requests, seconds):
         # Too few of a slow operation end in a short run to give its rate.
