@@ -7,6 +7,8 @@ from . import operations, report, servers
 from .operations import comparable
 
 CHECKED = 20
+# Seconds. With every connection busy, one of the peer's calls for 1,000 creates takes half of this.
+LONG_RUN = 15
 
 
 def _answer(served, query, variables):
@@ -37,9 +39,7 @@ def _compare(operation, ours, other, options):
         # Too few of a slow operation end in a short run to give its rate.
         measure = served.load(requests, operation.connections, seconds)
         return (
-            measure
-            if measure.per_second * seconds >= 100
-            else served.load(requests, operation.connections, 5 * seconds)
+            measure if measure.per_second * seconds >= 100 else served.load(requests, operation.connections, LONG_RUN)
         )
 
     for served, requests in sides:
