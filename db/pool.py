@@ -28,6 +28,7 @@ class Pool(Generic[C]):
         # None is a place whose connection is not open yet.
         self._idle: list[C | None] = [None] * size
         self._waiters: deque[asyncio.Future[C | None]] = deque()
+        self._cleaning: set[asyncio.Future[None]] = set()
 
     async def take(self) -> C:
         connection = self._idle.pop() if self._idle else await self._wait()
@@ -69,6 +70,18 @@ class Pool(Generic[C]):
             connection.terminate()
             connection = None
         self._idle.append(connection)
+
+    def give_after(self, connection: C, clean: Callable[[C], Awaitable[None]]) -> None:
+        """For a holder that cannot wait. A connection that fails to be cleaned is closed."""
+
+        def give(cleaning: asyncio.Future[None]) -> None:
+            self._cleaning.remove(cleaning)
+            if cleaning.cancelled() or cleaning.exception():
+                connection.terminate()
+            self.give(connection)
+
+        self._cleaning.add(cleaning := asyncio.ensure_future(clean(connection)))
+        cleaning.add_done_callback(give)
 
     @asynccontextmanager
     async def lend(self) -> AsyncGenerator[C]:

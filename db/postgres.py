@@ -53,6 +53,11 @@ def _translate(error: Exception) -> Exception:
     return unavailable(error) if _is_among(_OUTAGES, error) else error
 
 
+async def _end_statement(connection: Connection) -> None:
+    """A statement that was prepared and never run keeps a transaction open, with its locks, until another runs."""
+    await connection.execute("SELECT 1", timeout=CONNECT_SECONDS)
+
+
 class _MigrationClient(AsyncpgDBClient):
     """Tortoise's client, connected by URL: its own reading of one fails on `sslmode`."""
 
@@ -139,7 +144,7 @@ class PostgresEngine:
 
     async def fetch(self, sql: str, values: Sequence[Any] = ()) -> Sequence[Row]:
         self.reads += 1
-        connection = await self._readers.take()
+        connection, is_abandoned = await self._readers.take(), False
         try:
             try:
                 return await self._read(connection, sql, values)
@@ -153,8 +158,14 @@ class PostgresEngine:
         except _DRIVER_ERRORS as error:
             connection.terminate()
             raise _translate(error) from error
+        except asyncio.CancelledError:
+            is_abandoned = True
+            raise
         finally:
-            self._readers.give(connection)
+            if is_abandoned:
+                self._readers.give_after(connection, _end_statement)
+            else:
+                self._readers.give(connection)
 
     def _read(self, connection: Connection, sql: str, values: Sequence[Any]) -> Awaitable[Sequence[Row]]:
         if self._is_pooled:

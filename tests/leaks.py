@@ -29,7 +29,7 @@ def _clients(server):
     return len({one[9] for one in sockets if one[1].endswith(port) and f"socket:[{one[9]}]" in own}) - 1
 
 
-def _is_unlocked(url):
+def is_unlocked(url):
     """No transaction is open, not even one that reads."""
     if url.startswith("sqlite"):
         with closing(sqlite3.connect(url.removeprefix("sqlite:///"))) as connection:
@@ -47,7 +47,7 @@ def check_nothing_is_held(server, database_url):
         return values["watchers"] == 0 and values["open_requests"] == 1
 
     eventually(is_at_rest)
-    eventually(lambda: _is_unlocked(database_url))
+    eventually(lambda: is_unlocked(database_url))
     server.http.close()
     eventually(lambda: _clients(server) == 0)
     assert len(_descriptors(server)) <= MOST_DESCRIPTORS

@@ -1,19 +1,23 @@
 """Clients that go away at any point of a request or a stream leave nothing behind."""
 
+import asyncio
 import json
 import random
 import socket
 import struct
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle, islice
 from urllib.parse import urlsplit
 
 import pytest
 from forks import forked_server
-from harness import Client, Server
-from leaks import check_nothing_is_held, memory_mib
+from harness import Client, Server, eventually
+from leaks import check_nothing_is_held, is_unlocked, memory_mib
 from recount import recount
+from tasktrail.db.database import open_database
+from tasktrail.db.limits import Limits
 from websockets.frames import Frame, Opcode
 from writing import mutation
 
@@ -104,3 +108,21 @@ def test_clients_that_vanish_leave_nothing_behind(server, tmp_path, soak):
     assert pairs and pairs % 2 == 0
     assert "error" not in (tmp_path / "log").read_text().lower()
     print(f"\n{total} clients of {len(kinds)} kinds: {descriptors} descriptors; MiB halfway and at the end: {memory}")
+
+
+def test_a_read_that_is_cancelled_at_any_step_holds_nothing(new_database):
+    async def cancel_at_each_step(url):
+        async with open_database(url, Limits(), read_connections=1) as database:
+            for steps in range(8):
+                await database.check()
+                # A statement that is new to its connection is prepared first, in a step of its own.
+                read = asyncio.create_task(database.engine.fetch(f"SELECT {steps} FROM task WHERE number = $1", [1]))
+                for _ in range(steps):
+                    await asyncio.sleep(0)
+                    # Lets the database's answer arrive before the next step.
+                    time.sleep(0.02)
+                read.cancel()
+                await asyncio.wait([read])
+                await asyncio.to_thread(eventually, lambda: is_unlocked(url))
+
+    asyncio.run(cancel_at_each_step(new_database()))
