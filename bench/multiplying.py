@@ -1,6 +1,6 @@
 """Making a database several times larger by repeating its tasks in SQL, over the same year and the same users."""
 
-from tasktrail.db.models import Task, columns_of
+from tasktrail.db.models import Task, blank_row
 from tasktrail.db.rollups import MEASURES
 
 SHIFT = 10_000_000
@@ -17,14 +17,13 @@ def _repeat(copy, turn, last):
     """The copies' batches are not made: no benchmark at this size follows a task to its batch."""
     shift = turn * SHIFT
     special = {name: f"{name} + {shift}" for name in _NUMBERS} | {name: f"{name} || '-{turn}'" for name in _UNIQUE}
-    names = list(columns_of(Task))
+    names = list(blank_row(Task))
     values = ", ".join(special.get(name, name) for name in names)
     originals = f"number <= {last} ORDER BY number"
     copy.rows(f"INSERT INTO task ({', '.join(names)}) SELECT {values} FROM task WHERE {originals}")
     copy.rows(f"INSERT INTO task_search SELECT number + {shift}, is_long, body FROM task_search WHERE {originals}")
-    copy.rows(
-        f"INSERT INTO task_tag (org, task, tag) SELECT org, task + {shift}, tag FROM task_tag WHERE task <= {last}"
-    )
+    tag = "org, tag, created_at, updated_at, number"
+    copy.rows(f"INSERT INTO task_tag ({tag}) SELECT {tag} + {shift} FROM task_tag WHERE number <= {last}")
 
 
 def multiply(copy, times):

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .database import Database
+from .engine import Insert
 from .errors import Code, Refusal
 from .ledger import Command
 from .models import AccessKey, KeyGrant, Organization, Row, blank_row, columns_of
@@ -54,7 +55,7 @@ async def create_organization(database: Database, name: str, **options: int | No
     secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
     row = {**blank_row(Organization), **options, "name": name, "webhook_secret": secret, "feed_epoch": new_feed_epoch()}
     async with database.engine.transaction() as transaction:
-        await transaction.insert(Organization, [row], "ON CONFLICT (name) DO NOTHING")
+        await transaction.write(Insert(Organization, [row], "ON CONFLICT (name) DO NOTHING"))
     stored = await organization(database, name)
     if stored["webhook_secret"] != secret:
         raise Refusal(Code.CONFLICT, f"The organization {name!r} already exists.")
@@ -87,8 +88,8 @@ async def create_key(database: Database, org_names: Sequence[str], *, can_write:
         "revoked_at": None,
     }
     async with database.engine.transaction() as transaction:
-        await transaction.insert(AccessKey, [row])
-        await transaction.insert(KeyGrant, [{"key_id": key_id, "org": org["number"]} for org in orgs])
+        grants = [{"key_id": key_id, "org": org["number"]} for org in orgs]
+        await transaction.write(Insert(AccessKey, [row]), Insert(KeyGrant, grants))
     return key
 
 

@@ -4,6 +4,7 @@ import struct
 from base64 import b64decode, urlsafe_b64encode
 from typing import NamedTuple
 
+from .conditions import Lookup
 from .errors import Code, Refusal
 from .models import ORDER_BITS, ORDER_MASK, Row
 
@@ -18,6 +19,11 @@ class Order(NamedTuple):
 
     def reversed(self) -> "Order":
         return Order(self.column, not self.descending)
+
+    @property
+    def far_bound(self) -> Lookup:
+        """The bound at which a walk in this order stops."""
+        return Lookup(self.column, "past" if self.descending else "short_of")
 
 
 ORDERS = {

@@ -8,11 +8,12 @@ task is cancelled.
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from typing import Any, Protocol
+from operator import itemgetter
+from typing import Any, NamedTuple, Protocol
 
 from .errors import Code, Refusal, over_limit
 from .limits import Limits
-from .models import Row, Table
+from .models import Row, Table, blank_row
 
 
 @dataclass(frozen=True)
@@ -39,21 +40,40 @@ class Dialect:
     # Indexes the new search bodies whose numbers are in $1, where an insert does not.
     index_search: str | None
     lock_row: str
-    # Ends the update of an organization's row, to wake other processes.
-    announce: str
 
 
 class Source(Protocol):
     async def fetch(self, sql: str, values: Sequence[Any] = ()) -> Sequence[Row]: ...
 
 
-class Transaction(Source, Protocol):
-    async def update(self, model: Table, names: tuple[str, ...], rows: Sequence[Row]) -> None:
-        """Set some columns of the rows that have these rows' numbers."""
-        ...
+class Insert(NamedTuple):
+    """Each row has at least the columns of `blank_row`."""
 
-    async def insert(self, model: Table, rows: Sequence[Row], on_conflict: str = "") -> None:
-        """Each row has at least the columns of `blank_row`."""
+    model: Table
+    rows: Sequence[Row]
+    on_conflict: str = ""
+
+    def columns(self) -> dict[str, tuple[Any, ...]]:
+        """Without those that are null throughout. Most of a task's are, and both drivers are slow to send a null."""
+        names = blank_row(self.model)
+        columns = zip(names, zip(*map(itemgetter(*names), self.rows), strict=True), strict=True)
+        return {name: values for name, values in columns if values.count(None) < len(values)}
+
+
+class Update(NamedTuple):
+    """Sets some columns where the table has these rows' numbers."""
+
+    model: Table
+    rows: Sequence[Row]
+    names: tuple[str, ...]
+
+
+Write = Insert | Update
+
+
+class Transaction(Source, Protocol):
+    async def write(self, *writes: Write) -> None:
+        """In one exchange and in any order, so no two may touch the same row. One without rows is passed over."""
         ...
 
 

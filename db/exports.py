@@ -28,7 +28,7 @@ KINDS: dict[str, Table] = {"task": Task, "batch": Batch, "callback": Outbox}
 COUNTERS = ("inserted", "stamp")
 
 # These belong to the database, or follow from other columns.
-_LEFT_OUT = frozenset({"org", "feed", "preview", "search", "callback_receiver"})
+_LEFT_OUT = frozenset({"org", "feed", "preview", "search", "callback_receiver", "spread"})
 # A page leaves out values over this size, and their rows are then read one by one. That bounds it in bytes.
 _PAGE_ROWS, _PAGE_VALUE_BYTES = 500, 8 * KIB
 _RANGE = (Lookup("number", "gt"), Lookup("number", "lte"))

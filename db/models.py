@@ -39,6 +39,8 @@ Table = type[Model]
 # it before the insert, and one organization's records are one range of numbers.
 ORDER_BITS = 40
 ORDER_MASK = (1 << ORDER_BITS) - 1
+# In microseconds: about 4 minutes, an hour, a day, 2 weeks, 7 months, and more than all time.
+SPREADS = (1 << 28, 1 << 32, 1 << 36, 1 << 40, 1 << 44, 1 << 60)
 
 
 class Organization(Model):
@@ -92,6 +94,8 @@ class Record(Model):
     updated_at = Time()
     finished_at = Time(null=True)
     deadline = Time(null=True)
+    # The database keeps this: one of SPREADS that creation, update and finish lie within. Null is the smallest.
+    spread = Integer(null=True, generated=True)
     external_id = Name(null=True)
     user_id = Name(null=True)
     # The system that an imported record came from; null for one created through the API.
@@ -176,10 +180,14 @@ class TaskSearch(Model):
 
 
 class TaskTag(Model):
-    number = Integer(primary_key=True, generated=True)
+    """One tag, with its task's number and times, so that an index lists a tag's tasks in each order."""
+
+    id = Integer(primary_key=True, generated=True)
     org = Integer()
     tag = Name()
-    task = Integer()
+    number = Integer()
+    created_at = Time()
+    updated_at = Time()
 
     class Meta(Model.Meta):
         table = "task_tag"

@@ -1,15 +1,16 @@
 """The SQL that is PostgreSQL's own."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import asyncpg
 
-from .engine import Dialect
-from .models import Row, Table, blank_row, columns_of, table_of
+from .engine import Dialect, Update, Write
+from .models import Organization, Row, Table, blank_row, columns_of, table_of
+from .statements import slots
 
 if TYPE_CHECKING:
     Connection = asyncpg.Connection[asyncpg.Record]
@@ -43,27 +44,33 @@ DIALECT = Dialect(
     pattern=_pattern,
     index_search=None,
     lock_row=" FOR NO KEY UPDATE",
-    announce=f" RETURNING pg_notify('{CHANNEL}', number::text)",
 )
 
 
-def _given(model: Table, names: Sequence[str]) -> str:
-    """Rows from an array for each column. One statement for all opens each of the table's indexes once."""
-    arrays = ", ".join(f"${slot}::{columns_of(model)[name].SQL_TYPE}[]" for slot, name in enumerate(names, 1))
-    return f"unnest({arrays}) AS given ({', '.join(names)})"
+class _Part(NamedTuple):
+    """An insert, or with no `on_conflict` an update, from an array for each column."""
+
+    model: Table
+    names: tuple[str, ...]
+    on_conflict: str | None = None
+
+    def sql(self, slot: Iterator[str]) -> str:
+        table, names = table_of(self.model), ", ".join(self.names)
+        arrays = ", ".join(f"{next(slot)}::{columns_of(self.model)[name].SQL_TYPE}[]" for name in self.names)
+        given = f"unnest({arrays}) AS given ({names})"
+        if self.on_conflict is not None:
+            return f"INSERT INTO {table} ({names}) SELECT * FROM {given} {self.on_conflict}"
+        assignments = ", ".join(f"{name} = given.{name}" for name in self.names if name != "number")
+        # This wakes the other processes.
+        announce = f" RETURNING pg_notify('{CHANNEL}', given.number::text)" if self.model is Organization else ""
+        return f"UPDATE {table} SET {assignments} FROM {given} WHERE {table}.number = given.number{announce}"
 
 
 @lru_cache(maxsize=512)
-def _insert(model: Table, names: tuple[str, ...], on_conflict: str) -> str:
-    return f"INSERT INTO {table_of(model)} ({', '.join(names)}) SELECT * FROM {_given(model, names)} {on_conflict}"
-
-
-@lru_cache(maxsize=512)
-def _update(model: Table, names: tuple[str, ...]) -> str:
-    table, assignments = table_of(model), ", ".join(f"{name} = given.{name}" for name in names)
-    return (
-        f"UPDATE {table} SET {assignments} FROM {_given(model, (*names, 'number'))} WHERE {table}.number = given.number"
-    )
+def _statement(*parts: _Part) -> str:
+    """One statement opens each index once, and needs nothing more of a busy event loop while it runs."""
+    slot = slots()
+    return f"WITH {', '.join(f'part{at} AS ({part.sql(slot)})' for at, part in enumerate(parts))} SELECT"
 
 
 class Session:
@@ -76,16 +83,21 @@ class Session:
     async def fetch(self, sql: str, values: Sequence[Any] = ()) -> Sequence[Row]:
         return cast(Sequence[Row], await self._connection.fetch(sql, *values, timeout=self._seconds))
 
-    async def insert(self, model: Table, rows: Sequence[Row], on_conflict: str = "") -> None:
-        names = tuple(blank_row(model))
-        records = map(cast(Callable[[Row], tuple[Any, ...]], itemgetter(*names)), rows)
-        if len(rows) >= COPY_FROM and not on_conflict:
-            await self._connection.copy_records_to_table(table_of(model), records=records, columns=names)
-        else:
-            # asyncpg inspects each element of an array, and most of a task's columns are null.
-            columns = zip(names, zip(*records, strict=True), strict=True)
-            arrays = {name: values for name, values in columns if values.count(None) < len(rows)}
-            await self.fetch(_insert(model, tuple(arrays), on_conflict), list(arrays.values()))
-
-    async def update(self, model: Table, names: tuple[str, ...], rows: Sequence[Row]) -> None:
-        await self.fetch(_update(model, names), list(zip(*map(itemgetter(*names, "number"), rows), strict=True)))
+    async def write(self, *writes: Write) -> None:
+        parts: list[_Part] = []
+        arrays: list[tuple[Any, ...]] = []
+        for write in (write for write in writes if write.rows):
+            if isinstance(write, Update):
+                names = (*write.names, "number")
+                parts.append(_Part(write.model, names))
+                arrays += zip(*map(itemgetter(*names), write.rows), strict=True)
+            elif len(write.rows) < COPY_FROM or write.on_conflict:
+                columns = write.columns()
+                parts.append(_Part(write.model, tuple(columns), write.on_conflict))
+                arrays += columns.values()
+            else:
+                names = tuple(blank_row(write.model))
+                records = map(cast(Callable[[Row], tuple[Any, ...]], itemgetter(*names)), write.rows)
+                await self._connection.copy_records_to_table(table_of(write.model), records=records, columns=names)
+        if parts:
+            await self.fetch(_statement(*parts), arrays)

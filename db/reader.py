@@ -13,36 +13,17 @@ from .projections import Allowance, Projection, projection_of
 from .routes import INDEXED, NEARLY_UNIQUE, route_of
 from .statements import Shape
 from .view import View
+from .walks import Walk, one_bound_a_side
 
-# Each round peeks at this many index entries for every row wanted, and then looks for an index that names no more
-# than this many rows. A common value ends the search by the first means, and a rare one by the second.
+# Each round peeks along each ordered index, at this many entries for every row wanted, and then looks for an index
+# that names no more than this many rows. A common value ends the search by the first means, a rare by the second.
 ROUNDS = ((8, 1_000), (256, 4_000), (4_096, 16_000))
 FEWEST_ROWS_WANTED = 16
+# A filter with more values than this is not peeked along, since each value costs a descent of its index.
+MOST_PEEKED_LISTS = 16
 
-_NO_NUMBER = 2**63 - 1
 _SEARCH = Lookup("search", "body_contains")
 _BY_NUMBER = frozenset({"number"})
-# A bound on a time as a bound on (time, number).
-_AS_PLACE = {
-    "gt": ("past", _NO_NUMBER),
-    "gte": ("past", -1),
-    "lt": ("short_of", -1),
-    "lte": ("short_of", _NO_NUMBER),
-}
-
-
-def _one_bound_a_side(conditions: list[Condition], column: str) -> list[Condition]:
-    """Keep the tightest of the bounds on the order's column: an index scan starts and stops at one only."""
-    others = [condition for condition in conditions if condition.lookup.column != column]
-    if len(others) == len(conditions):
-        return conditions
-    places: dict[str, list[tuple[Any, ...]]] = {"past": [], "short_of": []}
-    for (name, operator), values in conditions:
-        if name == column:
-            side, *number = _AS_PLACE.get(operator, (operator,))
-            places[side].append((*values, *number))
-    sides = (("past", max), ("short_of", min))
-    return others + [where(column, side, *tightest(places[side])) for side, tightest in sides if places[side]]
 
 
 class Reader:
@@ -85,33 +66,36 @@ class Reader:
         self, projection: Projection, conditions: list[Condition], order: Order, limit: int, offset: int = 0
     ) -> Sequence[Row]:
         model = projection.model
-        conditions = self.view.conditions(model) + _one_bound_a_side(conditions, order.column)
-        lookups, values = shape_of(conditions), values_of(conditions)
-        exact, leader, probes = route_of(model, lookups, order.column)
+        conditions = self.view.conditions(model) + one_bound_a_side(conditions, order.column)
+        lookups = shape_of(conditions)
+        exact, leaders, probes, crossing = route_of(model, lookups, order.column)
         if exact is not None:
             shape = Shape(projection, lookups, NEARLY_UNIQUE[lookups[exact].column], "sort", order)
-            return await self.fetch(shape, [*values, limit, offset])
+            return await self.fetch(shape, [*values_of(conditions), limit, offset])
+        if not probes:
+            return await self.fetch(*Walk(projection, conditions, order, *leaders).page(limit, offset))
 
-        indexed = frozenset({"org", order.column, "org" if leader is None else lookups[leader].column})
-        if leader is not None and lookups[leader].operator == "any":
-            (column, _), (listed,) = conditions.pop(leader)
-            shape = Shape(projection, (*shape_of(conditions), Lookup(column, "each")), indexed, "merge", order)
-            return await self.fetch(shape, [*values_of(conditions), listed, limit + offset, limit, offset])
-
-        for reach, most in ROUNDS if probes else ():
-            far = Lookup(order.column, "past" if order.descending else "short_of")
-            end = conditions[lookups.index(far)].values[0] if far in lookups else -1 if order.descending else _NO_NUMBER
+        led = [walk for at in leaders if (walk := Walk(projection, conditions, order, at)).lists <= MOST_PEEKED_LISTS]
+        walks = led or [Walk(projection, conditions, order)]
+        has_only_times = len(crossing) == sum(map(len, probes))
+        for reach, most in ROUNDS[:1] if has_only_times else ROUNDS:
             entries = reach * max(limit + offset, FEWEST_ROWS_WANTED)
-            peek = Shape(projection, lookups, indexed, "peek", order)
-            rows = await self.fetch(peek, [*values, entries, end, limit, offset], limit)
-            if len(rows) == limit:
-                return rows
+            found: dict[Walk, int] = {}
+            for walk in walks:
+                rows = await self.fetch(*walk.peek(entries, limit, offset), limit)
+                if len(rows) == limit:
+                    return rows
+                found[walk] = len(rows)
+            walks.sort(key=found.__getitem__, reverse=True)
             # A probe for a common word reads all its trigrams' entries. One that turned up so soon is likely common.
-            is_near = rows and reach == ROUNDS[0][0] and _SEARCH in lookups
+            is_near = found[walks[0]] and reach == ROUNDS[0][0] and _SEARCH in lookups
             if not is_near and (few := await self._few(model, conditions, probes, most)):
                 shape = Shape(projection, (*lookups, few.lookup), _BY_NUMBER, "sort", order)
-                return await self.fetch(shape, [*values, *few.values, limit, offset]) if few.values[0] else []
-        return await self.fetch(Shape(projection, lookups, indexed, "walk", order), [*values, limit, offset])
+                values = [*values_of(conditions), *few.values, limit, offset]
+                return await self.fetch(shape, values) if few.values[0] else []
+        if crossing and not led:
+            return await self.fetch(*walks[0].by_spread([conditions[at] for at in crossing], limit, offset))
+        return await self.fetch(*walks[0].page(limit, offset))
 
     async def pages(
         self,
@@ -128,7 +112,7 @@ class Reader:
             rows = await self.page(projection, [where(column, "eq", parents[0]), *conditions], order, limit, offset)
         else:
             model = projection.model
-            conditions = self.view.conditions(model) + _one_bound_a_side(conditions, order.column)
+            conditions = self.view.conditions(model) + one_bound_a_side(conditions, order.column)
             lookups = (*shape_of(conditions), Lookup(column, "each"))
             shape = Shape(projection, lookups, frozenset({"org", column, order.column}), "walk_each", order)
             rows = await self.fetch(shape, [*values_of(conditions), parents, limit, offset])
@@ -140,7 +124,7 @@ class Reader:
     async def narrowed(self, model: Table, conditions: list[Condition]) -> tuple[list[Condition], frozenset[str]]:
         """Conditions with the view, and the columns whose index best finds all their rows."""
         conditions = self.view.conditions(model) + conditions
-        exact, _, probes = route_of(model, shape_of(conditions), None)
+        exact, _, probes, _ = route_of(model, shape_of(conditions), None)
         if exact is not None:
             return conditions, NEARLY_UNIQUE[conditions[exact].lookup.column]
         for _, most in (ROUNDS[0], ROUNDS[-1]) if len(probes) > 1 else ():

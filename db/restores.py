@@ -12,6 +12,7 @@ from .conditions import Lookup
 from .cursors import Order
 from .database import Database
 from .drafts import size_of
+from .engine import Insert
 from .errors import Code, Refusal
 from .exports import KINDS
 from .imports import Effect
@@ -86,7 +87,8 @@ def restore_rows(records: Sequence[Snapshot]) -> Command[Counter[Effect]]:
                 ledger.put(model, due)
             effects["new"] += 1
         if callbacks:
-            ledger.steps.append(lambda transaction: transaction.insert(Outbox, callbacks, "ON CONFLICT DO NOTHING"))
+            owed = Insert(Outbox, callbacks, "ON CONFLICT DO NOTHING")
+            ledger.steps.append(lambda transaction: transaction.write(owed))
         return effects
 
     ids = [record.values["id"] for record in records]

@@ -26,7 +26,7 @@ INDEXED: dict[Table, dict[str, bool]] = {
         "key": True,
         "error_code": True,
         "stage": True,
-        "tags": False,
+        "tags": True,
         "search": False,
         "status": True,
         "application_id": True,
@@ -41,13 +41,20 @@ INDEXED: dict[Table, dict[str, bool]] = {
 }
 
 
+_TIMES = ("created_at", "updated_at", "finished_at")
+_BOUNDS = ("gt", "gte", "lt", "lte")
+MOST_LEADERS = 3
+
+
 class Route(NamedTuple):
     # The lookup that names few rows, if there is one: fetch those and sort them.
     exact: int | None
-    # The lookup whose index lists its rows in order; without one, the order's own index does.
-    leader: int | None
+    # The lookups whose indexes list their rows in order; without one, the order's own index does.
+    leaders: tuple[int, ...] = ()
     # The groups of lookups, one index each, that may name far fewer rows than a walk would pass.
-    probes: tuple[tuple[int, ...], ...]
+    probes: tuple[tuple[int, ...], ...] = ()
+    # The bounds on other times than the order's.
+    crossing: tuple[int, ...] = ()
 
 
 @lru_cache(maxsize=2048)
@@ -59,20 +66,20 @@ def route_of(model: Table, lookups: tuple[Lookup, ...], order_column: str | None
 
     for column in NEARLY_UNIQUE:
         if (exact := on(column, "eq", "any")) and (column != "request_id" or on("batch_id", "eq")):
-            return Route(exact[0], None, ())
+            return Route(exact[0])
 
     probes: list[tuple[int, ...]] = []
     leaders: list[int] = []
     for column, is_ordered in INDEXED[model].items():
-        values = on(column, "eq") or on(column, "any")
-        if values:
-            probes.append((values[0],))
-            leaders += values[:1] if order_column and is_ordered else []
-        elif column != order_column and (bounds := on(column, "gt", "gte", "lt", "lte") or on(column, "not_null")):
+        values = (on(column, "eq") or on(column, "any"))[:1] + on(column, "contains", "body_contains")
+        probes += [(at,) for at in values]
+        leaders += values if order_column and is_ordered else []
+        if not values and column != order_column and (bounds := on(column, *_BOUNDS) or on(column, "not_null")):
             probes.append(tuple(bounds))
-        probes += [(at,) for at in on(column, "contains", "body_contains")]
 
     if len(probes) == 1 and leaders:
-        return Route(None, leaders[0], ())
-    leader = next((at for at in leaders if lookups[at].operator == "eq"), None)
-    return Route(None, leader, tuple(probes))
+        return Route(None, tuple(leaders))
+    # One walk costs less than a merge of several.
+    leaders.sort(key=lambda at: lookups[at].operator == "any")
+    crossing = [at for column in _TIMES if column != order_column for at in on(column, *_BOUNDS)]
+    return Route(None, tuple(leaders[:MOST_LEADERS]), tuple(probes), tuple(crossing))

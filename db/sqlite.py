@@ -7,19 +7,19 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
-from functools import cache
-from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
 import orjson
+from cachetools import LRUCache
 from filelock import AsyncFileLock, FileLock, Timeout
 
-from .engine import Dialect, Source, Transaction, slow_read, unavailable
+from .engine import Source, Transaction, Write, slow_read, unavailable
 from .errors import Code, Refusal
 from .limits import Limits
-from .models import Row, Table, blank_row, columns_of, table_of
+from .models import Row
 from .pool import Pool
+from .sqlite_sql import DIALECT, runs_of
 
 T = TypeVar("T")
 
@@ -27,43 +27,11 @@ T = TypeVar("T")
 # thread would have to win back the interpreter lock for each row.
 INLINE_SECONDS = 0.004
 READ_THREADS = 4
-MOST_TRIGRAMS = 12
 OLDEST_VERSION = (3, 35)
 
 _WRITING = "PRAGMA synchronous = FULL; PRAGMA cache_size = -32768"
 _READING = "PRAGMA query_only = ON"
 _INLINE = f"{_READING}; PRAGMA busy_timeout = 0; PRAGMA cache_size = -16384"
-
-
-def _pattern(term: str) -> str | None:
-    trigrams = list(dict.fromkeys(term[start : start + 3] for start in range(min(len(term), 200) - 2)))
-    spread = trigrams[:: len(trigrams) // MOST_TRIGRAMS + 1]
-    return " ".join('"' + trigram.replace('"', '""') + '"' for trigram in spread) or None
-
-
-DIALECT = Dialect(
-    any_of="{column} IN (SELECT value FROM json_each({values}))",
-    among="{column} IN ({query})",
-    for_each="SELECT one.number FROM json_each({values}) AS each CROSS JOIN {table} one WHERE one.number IN ({query})",
-    has_lateral=False,
-    as_list="json_group_array({})",
-    contains="instr({text}, {part}) > 0",
-    size="length({})",
-    read_bulky="CAST({} AS TEXT)",
-    write_bulky="CAST({} AS BLOB)",
-    proposed=(
-        "SELECT number FROM task_trigram CROSS JOIN task_search ON number = task_trigram.rowid"
-        " WHERE task_trigram MATCH {pattern} AND task_trigram.rowid BETWEEN {low} AND {high}"
-        " AND instr(task_search.body, {term}) > 0"
-    ),
-    pattern=_pattern,
-    index_search=(
-        "INSERT INTO task_trigram (rowid, body) SELECT number, body FROM task_search"
-        " WHERE number IN (SELECT value FROM json_each($1)) AND NOT is_long"
-    ),
-    lock_row="",
-    announce="",
-)
 
 
 def _translate(error: sqlite3.Error, limits: Limits) -> Exception:
@@ -78,23 +46,14 @@ def _bind(values: Sequence[Any]) -> list[Any]:
     return [orjson.dumps(value).decode() if type(value) is list else value for value in values]
 
 
-def _slot(model: Table, name: str) -> str:
-    return DIALECT.write_bulky.format("?") if columns_of(model)[name].bulky else "?"
-
-
-@cache
-def _insert(model: Table, on_conflict: str) -> tuple[str, Callable[[Row], Sequence[Any]]]:
-    names = list(blank_row(model))
-    slots = ", ".join(_slot(model, name) for name in names)
-    return f"INSERT INTO {table_of(model)} ({', '.join(names)}) VALUES ({slots}) {on_conflict}", itemgetter(*names)
-
-
 class _Connection:
     """A connection and the thread on which it waits."""
 
     def __init__(self, path: Path, limits: Limits, pragmas: str) -> None:
         self._limits = limits
         self._deadline = 0.0
+        # What the latest `fetch` took, without its waits for the interpreter lock.
+        self.cpu_seconds = 0.0
         self._thread = ThreadPoolExecutor(1, "sqlite")
         try:
             self.raw = sqlite3.connect(
@@ -123,16 +82,20 @@ class _Connection:
             raise _translate(error, self._limits) from error
 
     async def fetch(self, sql: str, values: Sequence[Any] = ()) -> Sequence[Row]:
-        return await self.run(self.rows, sql, values, self._limits.max_read_seconds)
+        return await self.run(self._timed_rows, sql, values)
 
-    async def update(self, model: Table, names: tuple[str, ...], rows: Sequence[Row]) -> None:
-        assignments = ", ".join(f"{name} = {_slot(model, name)}" for name in names)
-        sql = f"UPDATE {table_of(model)} SET {assignments} WHERE number = ?"
-        await self.run(self.raw.executemany, sql, list(map(itemgetter(*names, "number"), rows)))
+    def _timed_rows(self, sql: str, values: Sequence[Any]) -> list[Row]:
+        start = time.thread_time()
+        rows = self.rows(sql, values, self._limits.max_read_seconds)
+        self.cpu_seconds = time.thread_time() - start
+        return rows
 
-    async def insert(self, model: Table, rows: Sequence[Row], on_conflict: str = "") -> None:
-        sql, values_of = _insert(model, on_conflict)
-        await self.run(self.raw.executemany, sql, [values_of(row) for row in rows])
+    def _write(self, writes: Sequence[Write]) -> None:
+        for sql, runs in runs_of(writes):
+            self.raw.executemany(sql, runs)
+
+    async def write(self, *writes: Write) -> None:
+        await self.run(self._write, writes)
 
     def is_closed(self) -> bool:
         return False
@@ -161,6 +124,8 @@ class SqliteEngine:
         self._path = path
         self._limits = limits
         self._inline: _Connection | None = None
+        # The statements that were slow the last time, and so start in a thread.
+        self._slow = LRUCache[str, None](256)
         self._readers = Pool(lambda: self._connect(_READING), READ_THREADS, limits.max_read_seconds)
         self._writers = Pool(lambda: self._connect(_WRITING), 1, limits.max_lock_seconds)
         self._turn = FileLock(f"{path}-turn", limits.max_lock_seconds, thread_local=False)
@@ -172,11 +137,16 @@ class SqliteEngine:
         self.reads += 1
         if self._inline is None:
             self._inline = _Connection(self._path, self._limits, _INLINE)
-        try:
-            return self._inline.rows(sql, values, INLINE_SECONDS)
-        except sqlite3.Error:
-            async with self._readers.lend() as connection:
-                return await connection.fetch(sql, values)
+        if sql not in self._slow:
+            try:
+                return self._inline.rows(sql, values, INLINE_SECONDS)
+            except sqlite3.Error:
+                self._slow[sql] = None
+        async with self._readers.lend() as connection:
+            rows = await connection.fetch(sql, values)
+            if connection.cpu_seconds < INLINE_SECONDS / 2:
+                self._slow.pop(sql, None)
+            return rows
 
     def _begin(self, connection: _Connection) -> None:
         # SQLite's busy handler only polls, so one process's back-to-back transactions would starve the others. Whoever

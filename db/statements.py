@@ -18,10 +18,12 @@ from tortoise.query_utils import QueryModifier
 from .conditions import Lookup
 from .cursors import Order
 from .engine import Dialect
-from .models import Table, columns_of, table_of
+from .models import SPREADS, Table, TaskTag, columns_of, table_of
 from .projections import TYPENAME, Projection, projection_of
 
 CACHED_SHAPES = 2048
+BY_TAG = Lookup("tag", "eq")
+_NUMBER: dict[str, str | None] = {"number": None}
 _TORTOISE_OPERATORS = {"eq": "", "gt": "__gt", "gte": "__gte", "lt": "__lt", "lte": "__lte"}
 
 
@@ -31,17 +33,18 @@ class Shape(NamedTuple):
     Forms, and their parameters:
     - `all`: every row, in no order.
     - `some`: one row, of how many rows are `found` up to a limit, and their `numbers` if that was not reached.
-    - `walk`: along an index that gives the order; limit and offset.
+    - `walk`: along an index that gives the order; limit and offset. If the last lookup is an `each`, the walks of its
+      values are merged; if it is `BY_TAG`, the tag's index is walked.
     - `peek`: a walk that gives up after a number of index entries, or at a time; those two, then limit and offset.
+    - `spread`: the merged walks of each of SPREADS, for which the lookups' values come in turn; limit and offset.
     - `sort`: fetch, then sort; limit and offset.
-    - `merge`: a walk for each value of the `each` lookup, as one list; the walks' limit, then limit and offset.
     - `walk_each`: a page for each value of the `each` lookup, in order; their limit and offset.
     """
 
     projection: Projection
     lookups: tuple[Lookup, ...]
     indexed: frozenset[str]
-    form: Literal["all", "some", "walk", "peek", "sort", "merge", "walk_each"] = "all"
+    form: Literal["all", "some", "walk", "peek", "spread", "sort", "walk_each"] = "all"
     order: Order | None = None
 
 
@@ -135,7 +138,7 @@ class Statements:
     def _side_numbers(self, operator: str, slot: Iterator[str]) -> str:
         """The numbers of the tasks with a tag (org, tag) or a term (term, lowest and highest number, pattern)."""
         if operator == "tagged":
-            return f"SELECT task AS number FROM task_tag WHERE org = {next(slot)} AND tag = {next(slot)}"
+            return f"SELECT number FROM task_tag WHERE org = {next(slot)} AND tag = {next(slot)}"
         term, low, high = next(slot), next(slot), next(slot)
         contains = self.dialect.contains.format(text="body", part=term)
         scan = f"SELECT number FROM task_search WHERE number BETWEEN {low} AND {high} AND {contains}"
@@ -169,56 +172,99 @@ class Statements:
     def _rows(self, shape: Shape) -> str:
         projection, lookups, indexed, form, order = shape
         model, slot = projection.model, slots()
-        if form in ("merge", "walk_each"):
-            return self._rows_for_each(shape)
         if form == "some":
             return self._some(shape)
+        if form == "walk_each":
+            return self._pages(shape)
+        if form == "spread":
+            return self._by_spread(shape)
+        if form in ("walk", "peek"):
+            return self._walk(shape)
         conditions = self.conditions(model, lookups, indexed, slot)
-        if form == "peek":
-            assert order is not None
-            visible = [condition for condition in conditions if not isinstance(condition, _Hidden)]
-            entries = self.select(model, {order.column: None}, visible, order)
-            horizon = f"COALESCE(({entries} LIMIT 1 OFFSET {next(slot)}), {next(slot)})"
-            # SQLite stops at only one bound a side, so it must not choose the caller's far one over the horizon.
-            far = Lookup(order.column, "past" if order.descending else "short_of")
-            conditions = [
-                _Hidden(one) if lookup == far else one for lookup, one in zip(lookups, conditions, strict=True)
-            ]
-            conditions.append(_Sql(f"{order.column} {'>=' if order.descending else '<='} {horizon}"))
         end = "" if form == "all" else f" LIMIT {next(slot)} OFFSET {next(slot)}"
-        return self.select(model, self._terms(projection, slot), conditions, order, sorts=form == "sort") + end
+        return self.select(model, self._terms(projection, slot), conditions, order, sorts=True) + end
+
+    def _for_each(self, model: Table, values: str, query: str) -> str:
+        return self.dialect.for_each.format(values=values, table=table_of(model), query=query)
+
+    def _among(self, numbers: str) -> list[Q]:
+        return [_Sql(self.dialect.among.format(column="number", query=numbers))]
+
+    def _merged(self, shape: Shape, walks: Callable[[str], str], slot: Iterator[str]) -> str:
+        """A page of the rows whose numbers some walks give. Each is told how many it may need."""
+        limit, offset = (f"CAST({next(slot)} AS BIGINT)" for _ in range(2))
+        among, terms = self._among(walks(f"LIMIT {limit} + {offset}")), self._terms(shape.projection, slot)
+        page = self.select(shape.projection.model, terms, among, shape.order, sorts=True)
+        return f"{page} LIMIT {limit} OFFSET {offset}"
+
+    def _walk(self, shape: Shape) -> str:
+        projection, lookups, indexed, form, order = shape
+        assert order is not None
+        model, slot = projection.model, slots()
+        walked = TaskTag if lookups[-1] == BY_TAG else model
+        conditions = self.conditions(model, lookups, indexed, slot)
+        values = next(slot) if lookups[-1].operator == "each" else None
+        if form == "peek":
+            visible = [condition for condition in conditions if not isinstance(condition, _Hidden)]
+            horizon = f"COALESCE(({self._horizon(walked, visible, order, values, next(slot))}), {next(slot)})"
+            # SQLite stops at only one bound a side, so it must not choose the caller's far one over the horizon.
+            pairs = zip(lookups, conditions, strict=True)
+            conditions = [_Hidden(one) if lookup == order.far_bound else one for lookup, one in pairs]
+            conditions.append(_Sql(f"{order.column} {'>=' if order.descending else '<='} {horizon}"))
+        if walked is model and not values:
+            end = f" LIMIT {next(slot)} OFFSET {next(slot)}"
+            return self.select(model, self._terms(projection, slot), conditions, order) + end
+        if walked is TaskTag and (hidden := [one for one in conditions if isinstance(one, _Hidden)]):
+            task = self.select(model, _NUMBER, [_Sql("task.number = task_tag.number"), *hidden])
+            conditions = [*(one for one in conditions if not isinstance(one, _Hidden)), _Sql(f"({task}) IS NOT NULL")]
+        walk = self.select(walked, _NUMBER, conditions, order)
+        if values:
+            return self._merged(shape, lambda limit: self._for_each(model, values, f"{walk} {limit}"), slot)
+        return self._merged(shape, lambda limit: f"{walk} {limit}", slot)
+
+    def _horizon(self, model: Table, visible: list[Q], order: Order, values: str | None, entries: str) -> str:
+        """The time at which a walk, or the first of several, has passed so many entries."""
+        if not values:
+            return f"{self.select(model, {order.column: None}, visible, order)} LIMIT 1 OFFSET {entries}"
+        each = self._for_each(model, values, f"{self.select(model, _NUMBER, visible, order)} LIMIT 1 OFFSET {entries}")
+        nearest = f"{'MAX' if order.descending else 'MIN'}({order.column} + 0)"
+        return self.select(model, {"time": nearest}, self._among(each))
+
+    def _by_spread(self, shape: Shape) -> str:
+        model, slot = shape.projection.model, slots()
+        walks: list[str] = []
+        for spread in SPREADS:
+            conditions = self.conditions(model, shape.lookups, shape.indexed, slot)
+            # The smallest, which most records have, has no index of its own.
+            own = [] if spread == SPREADS[0] else [_Sql(f"spread = {spread}")]
+            walks.append(self.select(model, _NUMBER, conditions + own, shape.order))
+        return self._merged(
+            shape, lambda limit: " UNION ALL ".join(f"SELECT * FROM ({walk} {limit}) AS walk" for walk in walks), slot
+        )
 
     def _some(self, shape: Shape) -> str:
         model, slot, (column, operator) = shape.projection.model, slots(), shape.lookups[-1]
         if column == "number":
             numbers = self._side_numbers(operator, slot)
         else:
-            numbers = self.select(model, {"number": None}, self.conditions(model, shape.lookups, shape.indexed, slot))
+            numbers = self.select(model, _NUMBER, self.conditions(model, shape.lookups, shape.indexed, slot))
         values = next(slot) if operator == "each" else None
         limit = f"CAST({next(slot)} AS BIGINT)"
         if values:
-            numbers = self.dialect.for_each.format(
-                values=values, table=table_of(model), query=f"{numbers} LIMIT {limit}"
-            )
+            numbers = self._for_each(model, values, f"{numbers} LIMIT {limit}")
         listed = f"CASE WHEN COUNT(*) < {limit} THEN {self.dialect.as_list.format('number')} END"
         return f"SELECT COUNT(*) AS found, {listed} AS numbers FROM ({numbers} LIMIT {limit}) AS probed"
 
-    def _rows_for_each(self, shape: Shape) -> str:
-        """The list of values comes after the other lookups' values."""
-        projection, lookups, indexed, form, order = shape
+    def _pages(self, shape: Shape) -> str:
+        projection, lookups, indexed, _, order = shape
         model, slot = projection.model, slots()
         conditions = self.conditions(model, lookups, indexed, slot)
-        values = next(slot)
-        if form == "walk_each" and self.dialect.has_lateral:
-            end = f" LIMIT {next(slot)} OFFSET {next(slot)}"
-            one = self.select(model, self._terms(projection, slot), conditions, order) + end
-            return self.dialect.for_each.format(values=values, query=one)
-        one = self.select(model, {"number": None}, conditions, order) + f" LIMIT {next(slot)}"
-        page = f" LIMIT {next(slot)} OFFSET {next(slot)}" if form == "merge" else ""
-        one += "" if page else f" OFFSET {next(slot)}"
-        numbers = self.dialect.for_each.format(values=values, table=table_of(model), query=one)
-        among = _Sql(self.dialect.among.format(column="number", query=numbers))
-        return self.select(model, self._terms(projection, slot), [among], order, sorts=True) + page
+        values, end = next(slot), f" LIMIT {next(slot)} OFFSET {next(slot)}"
+        terms = self._terms(projection, slot)
+        if self.dialect.has_lateral:
+            return self._for_each(model, values, self.select(model, terms, conditions, order) + end)
+        numbers = self._for_each(model, values, self.select(model, _NUMBER, conditions, order) + end)
+        return self.select(model, terms, self._among(numbers), order, sorts=True)
 
     def matching(self, model: Table, columns: Iterable[str], *lookups: tuple[str, str]) -> str:
         """Some columns of all rows that meet lookups which one index serves."""

@@ -33,6 +33,10 @@ def _copy(table: str, names: list[str], special: dict[str, str]) -> str:
     return f"INSERT INTO {table} ({', '.join(names)}) SELECT {', '.join(special.get(n, n) for n in names)} FROM task"
 
 
+def _of_tasks(ledger: Ledger, where: str) -> str:
+    return ledger.statements.dialect.among.format(column="number", query=f"SELECT number FROM task WHERE {where}")
+
+
 def end_tasks_of(ledger: Ledger, batch: Row, status: str, reason: str | None) -> None:
     """Give each live task a terminal status, as `lifecycle.changed_task` would."""
     batch_key, now = (batch["org"], batch["id"]), ledger.now
@@ -43,12 +47,14 @@ def end_tasks_of(ledger: Ledger, batch: Row, status: str, reason: str | None) ->
         f" finished_at = CASE WHEN {start} > $5 THEN {start} ELSE $5 END,"
         f" failure_reason = COALESCE({given_reason}, failure_reason) WHERE {_LIVE_IN_BATCH}"
     )
+    move_tags = f"UPDATE task_tag SET updated_at = $3 WHERE {_of_tasks(ledger, _LIVE_IN_BATCH)}"
     ended = f"{_IN_BATCH} AND (feed = number + $3) IS TRUE"
     queue = _copy("outbox", list(blank_row(Outbox)), {"is_batch": "FALSE", "due_at": "updated_at"})
 
     async def step(transaction: Transaction) -> None:
         shift = await _feed_shift(transaction, ledger, batch_key)
         await _count(transaction, ledger, _LIVE_IN_BATCH, batch_key, -1)
+        await transaction.fetch(move_tags, (*batch_key, now))
         await transaction.fetch(update, (*batch_key, shift, status, now, reason))
         await _count(transaction, ledger, ended, (*batch_key, shift), 1)
         await transaction.fetch(f"{queue} WHERE {ended} AND callback_status = 'WAITING'", (*batch_key, shift))
@@ -65,11 +71,8 @@ def delete_tasks_of(ledger: Ledger, batch: Row) -> None:
         shift = await _feed_shift(transaction, ledger, batch_key)
         await _count(transaction, ledger, _IN_BATCH, batch_key, -1)
         await transaction.fetch(f"{bury} WHERE {_IN_BATCH}", (*batch_key, shift, now))
-        for table, column in (("task_search", "number"), ("task_tag", "task")):
-            among = ledger.statements.dialect.among.format(
-                column=column, query=f"SELECT number FROM task WHERE {_IN_BATCH}"
-            )
-            await transaction.fetch(f"DELETE FROM {table} WHERE {among}", batch_key)
+        for table in ("task_search", "task_tag"):
+            await transaction.fetch(f"DELETE FROM {table} WHERE {_of_tasks(ledger, _IN_BATCH)}", batch_key)
         await transaction.fetch(f"DELETE FROM task WHERE {_IN_BATCH}", batch_key)
 
     ledger.steps.append(step)

@@ -8,7 +8,7 @@ import asyncio
 import contextvars
 import logging
 from collections import deque
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
@@ -17,6 +17,7 @@ from .engine import Engine
 from .errors import Code, Refusal
 from .ledger import Command, Ledger
 from .limits import MIB, Limits
+from .postings import Postings
 from .statements import Statements
 from .times import Clock
 
@@ -26,6 +27,9 @@ logger = logging.getLogger("tasktrail")
 # Per organization. A single command may be larger.
 GROUP_ROWS, GROUP_BYTES = 2_000, 16 * MIB
 QUEUE_ROWS, QUEUE_BYTES = 32_000, 96 * MIB
+UNDIVIDED_COMMANDS = 8
+# Answers are held for no longer than this, and not for a command of more rows.
+HELD_SECONDS, HELD_FOR_ROWS = 0.005, 100
 # Below this many rows every plan is quick.
 FIRST_ANALYSIS = 256
 
@@ -40,6 +44,8 @@ class _Queue:
         self.waiting: deque[_Waiting] = deque()
         self.rows = self.size = 0
         self._alarm: asyncio.TimerHandle | None = None
+        self._held: list[tuple[_Waiting, object]] = []
+        self._release: asyncio.TimerHandle | None = None
 
     def add(self, waiting: _Waiting) -> None:
         command = waiting.command
@@ -53,7 +59,9 @@ class _Queue:
         group = [self.waiting.popleft()]
         first = group[0].command
         rows, size = first.rows, first.size
-        while self.waiting and not first.alone:
+        # Two groups of one size take turns: the database writes one while the other's callers are served.
+        most = max((len(self.waiting) + len(self._held)) // 2 + 1, UNDIVIDED_COMMANDS)
+        while self.waiting and not first.alone and len(group) < most:
             command = self.waiting[0].command
             if command.alone or rows + command.rows > GROUP_ROWS or size + command.size > GROUP_BYTES:
                 break
@@ -62,6 +70,21 @@ class _Queue:
         self.rows -= rows
         self.size -= size
         return group
+
+    def hold(self, answers: Iterable[tuple[_Waiting, object]]) -> None:
+        """Keep committed answers until the next group is being written. Sent now, they would delay its start."""
+        self._held += answers
+        if not self.waiting or self.waiting[0].command.rows > HELD_FOR_ROWS:
+            self.answer_held()
+        elif self._release is None:
+            self._release = asyncio.get_running_loop().call_later(HELD_SECONDS, self.answer_held)
+
+    def answer_held(self) -> None:
+        if self._release:
+            self._release.cancel()
+        held, self._held, self._release = self._held, [], None
+        for waiting, outcome in held:
+            _answer(waiting, outcome)
 
     def turn_away(self) -> None:
         while self.waiting:
@@ -116,16 +139,17 @@ class Writer:
             while queue.waiting:
                 # Behind one transaction, writes wait no longer here than they would for its lock in another process.
                 queue.be_patient(self._limits.max_lock_seconds)
-                if await self._settle(org, queue.take_group()):
+                if await self._settle(org, queue, queue.take_group()):
                     queue.turn_away()
         finally:
+            queue.answer_held()
             queue.be_patient(None)
             del self._queues[org]
 
-    async def _settle(self, org: int, group: list[_Waiting]) -> Refusal | None:
+    async def _settle(self, org: int, queue: _Queue, group: list[_Waiting]) -> Refusal | None:
         """Answer each of a group. Gives the outage that failed it, if one did."""
         try:
-            outcomes = await self._commit(org, [waiting.command for waiting in group])
+            outcomes = await self._commit(org, queue, [waiting.command for waiting in group])
         except Exception as error:
             outage = error if isinstance(error, Refusal) and error.code is Code.UNAVAILABLE else None
             if outage or len(group) == 1:
@@ -137,13 +161,12 @@ class Writer:
                 if outage:
                     _turn_away(waiting)
                 else:
-                    outage = await self._settle(org, [waiting])
+                    outage = await self._settle(org, queue, [waiting])
             return outage
-        for waiting, outcome in zip(group, outcomes, strict=True):
-            _answer(waiting, outcome)
+        queue.hold(zip(group, outcomes, strict=True))
         return None
 
-    async def _commit(self, org: int, commands: list[Command[Any]]) -> list[object]:
+    async def _commit(self, org: int, queue: _Queue, commands: list[Command[Any]]) -> list[object]:
         outcomes: list[object] = []
         async with self._engine.transaction(is_long=commands[0].alone) as transaction:
             before = await transfer.lock(transaction, self._statements, org)
@@ -155,7 +178,9 @@ class Writer:
                         outcomes.append(command.apply(ledger))
                 except Refusal as refusal:
                     outcomes.append(refusal)
-            await transfer.write(transaction, ledger, before)
+            postings = Postings(ledger, before)
+            queue.answer_held()
+            await postings.write(transaction)
         if ledger.org["feed"] != before["feed"]:
             for listener in self.listeners:
                 # Not called here, where one that raised would have the committed group run again.

@@ -75,6 +75,7 @@ def _sqlite_statements(url):
     for table, names in sorted(columns(url).items(), key=lambda item: item[0].startswith("sqlite")):
         if table.startswith(("sqlite", *shadows)):
             yield f"DELETE FROM {table}"
+        # Generated columns are not among the names.
         values = " || ',' || ".join(f'quote("{name}")' for name in names)
         for row in fetch(url, f"SELECT {values} AS line FROM {table}"):
             yield f"INSERT INTO {table} VALUES ({row['line']})"

@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 from writing import LIVE, METRICS, metrics
 
-FIELDS = "id status version type source isHeartbeat credits tags text createdAt startedAt finishedAt deadline"
+FIELDS = "id status version type source isHeartbeat credits tags text createdAt updatedAt startedAt finishedAt deadline"
 TASK = f"{FIELDS} batch {{ id }}"
 BATCH = f"id status {METRICS} tasks {{ totalCount }}"
 STATS = "start status type source count credits meanDurationSeconds"
@@ -16,6 +16,7 @@ EVERYTHING = f"""{{
     batches(first: 1000) {{ totalCount nodes {{ {BATCH} }} }}
     live: tasks(filter: {{isTerminal: false}}) {{ totalCount }}
     tagged: tasks(filter: {{tags: ["red"]}}) {{ totalCount }}
+    moved: tasks(first: 3, orderBy: UPDATED_AT_DESC, filter: {{tags: ["red"]}}) {{ nodes {{ updatedAt }} }}
     found: tasks(filter: {{search: "walrus"}}) {{ totalCount }}
     total: taskStats(filter: {{includeHeartbeat: true}}, groupBy: [STATUS]) {{ {STATS} }}
     hours: taskStats(filter: {{includeHeartbeat: true}}, groupBy: [STATUS, TYPE, SOURCE], interval: HOUR) {{ {STATS} }}
@@ -67,6 +68,8 @@ def check_counts(found):
         sum("red" in task["tags"] for task in listed),
         sum(task["text"] == "a Walrus" for task in listed),
     ]
+    times = sorted((task["updatedAt"] for task in listed if "red" in task["tags"]), reverse=True)
+    assert [task["updatedAt"] for task in found["moved"]["nodes"]] == times[:3]
     check_groups(found["total"], tasks, 0, "status")
     check_groups(found["hours"], tasks, 13, "status", "type", "source")
     check_groups(found["days"], tasks, 10, "type")

@@ -24,7 +24,7 @@ def is_sqlite(server):
 def stored_columns(server, table):
     """Each column's type, and whether it may be null."""
     if is_sqlite(server):
-        rows = sql(server, f"""SELECT name, type, NOT "notnull" AS nullable FROM pragma_table_info('{table}')""")
+        rows = sql(server, f"""SELECT name, type, NOT "notnull" AS nullable FROM pragma_table_xinfo('{table}')""")
     else:
         names = "column_name AS name, upper(data_type) AS type, is_nullable = 'YES' AS nullable"
         rows = sql(server, f"SELECT {names} FROM information_schema.columns WHERE table_name = '{table}'")
@@ -63,12 +63,12 @@ def test_a_table_has_the_columns_of_its_model(server, model):
 
 @pytest.mark.parametrize("model", INDEXED)
 def test_routes_and_ordered_indexes_match(server, model):
-    ordered = [column for column, is_ordered in INDEXED[model].items() if is_ordered]
+    # Tags and search bodies have tables of their own.
+    probed = INDEXED[model].keys() - {"tags", "search"}
+    ordered = ["spread", *(column for column in probed if INDEXED[model][column])]
     routed = {("org", column, order, "number") for column in ordered for order in ("created_at", "updated_at")}
     real = indexes(server, models.table_of(model))
     assert {index for index in real if len(index) == 4 and index[-1] == "number"} == routed
-    # Tags and search bodies have tables of their own.
-    probed = INDEXED[model].keys() - {"tags", "search"}
     assert probed <= {index[1] for index in real if index[0] == "org" and len(index) > 1}
 
 

@@ -15,6 +15,7 @@ from harness import Server
 from read_model import BATCH_FILTERS, ORDERS, TASK_FILTERS
 from statement_log import statement_log
 from tasktrail.db import reader
+from tasktrail.db.statements import BY_TAG
 
 PARAMETERS = "$orderBy: TaskOrder!, $first: Int, $after: String, $last: Int, $before: String, $offset: Int"
 ARGUMENTS = ", ".join(f"{name}: ${name}" for name in ["filter", *re.findall(r"\$(\w+)", PARAMETERS)])
@@ -174,7 +175,9 @@ def test_random_lists_match_the_model_on_every_route(world, monkeypatch):
     random, routes, fetch, page = Random(4), [], reader.Reader.fetch, reader.Reader.page
 
     def traced_fetch(self, shape, *arguments):
-        routes[-1] += [] if shape.form == "some" else [shape.form]
+        if shape.form != "some":
+            along = {"each": " each", "eq": " tag" * (shape.lookups[-1] == BY_TAG)}.get(shape.lookups[-1].operator, "")
+            routes[-1].append(shape.form + along)
         return fetch(self, shape, *arguments)
 
     def traced_page(self, *arguments):
@@ -186,11 +189,12 @@ def test_random_lists_match_the_model_on_every_route(world, monkeypatch):
     with statement_log(world.server) as log:
         for given in ({"tags": ["red"]}, {"tags": ["rare", "red"]}, {"search": "render"}, {"search": "xzy"}):
             check_list(world, world.whole, "tasks", given, ORDERS[0], {})
-        for kind in (["tasks"] * 5 + ["batches"]) * 50:
+        for kind in (["tasks"] * 5 + ["batches"]) * 80:
             view, paging = any_view(random, world), any_paging(random, getattr(world.whole, kind))
             check_list(world, view, kind, any_filter(random, world, kind), random.choice(ORDERS), paging)
-    taken = {" ".join(route) for route in routes}
-    assert taken == {"walk", "sort", "merge", "peek", "peek sort", "peek peek", "peek peek sort", "peek peek walk"}
+    walks = {form + along for form in ("walk", "peek") for along in ("", " each", " tag")}
+    assert {route[-1] for route in routes if len(route) == 1} == {"sort", *walks}
+    assert {route[-1] for route in routes if len(route) > 1} == {"sort", "spread", *walks}
     for side_table in ("task_tag", "is_long"):
         uses = {"AS probed" in statement.sql for statement in log if side_table in statement.sql}
         assert uses == {False, True}, f"{side_table} serves both probes and counts"

@@ -21,10 +21,15 @@ TYPES = {
     },
 }
 
-RECORD = """
+_APART = "abs(updated_at - created_at) + coalesce(abs(updated_at - finished_at), 0)"
+_SPREADS = "".join(f" WHEN {_APART} <= {1 << bits} THEN {1 << bits}" for bits in (32, 36, 40, 44))
+SPREAD = f"CASE WHEN {_APART} <= {1 << 28} THEN NULL{_SPREADS} ELSE {1 << 60} END"
+
+RECORD = f"""
     number BIGINT NOT NULL PRIMARY KEY, org BIGINT NOT NULL, feed BIGINT NOT NULL,
     created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL, finished_at BIGINT, deadline BIGINT,
-    id {name} NOT NULL, status {name} NOT NULL, external_id {name}, user_id {name}"""
+    spread BIGINT GENERATED ALWAYS AS ({SPREAD}) STORED,
+    id {{name}} NOT NULL, status {{name}} NOT NULL, external_id {{name}}, user_id {{name}}"""
 RECORD_END = """
     origin {name}, create_hash {name}, callback_url {name}, callback_receiver {name}, callback_status {name},
     callback_attempts BIGINT, callback_error {name}, callback_delivered_at BIGINT,
@@ -59,7 +64,9 @@ TABLES = [
     + RECORD_END
     + f", {FINISHED_IF_TERMINAL}, CHECK (total = pending + processing + completed + failed + cancelled))",
     "task_search (number {rowid} NOT NULL PRIMARY KEY, is_long BOOLEAN NOT NULL, body {name} NOT NULL)",
-    "task_tag (number {serial} NOT NULL PRIMARY KEY, org BIGINT NOT NULL, task BIGINT NOT NULL, tag {name} NOT NULL)",
+    """task_tag (
+        id {serial} NOT NULL PRIMARY KEY, org BIGINT NOT NULL, number BIGINT NOT NULL, created_at BIGINT NOT NULL,
+        updated_at BIGINT NOT NULL, tag {name} NOT NULL)""",
     """rollup (
         org BIGINT NOT NULL, span BIGINT NOT NULL, created_at BIGINT NOT NULL, tasks BIGINT NOT NULL,
         credited BIGINT NOT NULL, credit_units BIGINT NOT NULL, credit_millionths BIGINT NOT NULL,
@@ -77,8 +84,9 @@ TABLES = [
 ]
 
 LISTED_BY = {
-    "task": "status batch_id parent_id user_id schedule_id agent_id key error_code application_id stage type source",
-    "batch": "status user_id",
+    "task": "status batch_id parent_id user_id schedule_id agent_id key error_code application_id stage type source"
+    " spread",
+    "batch": "status user_id spread",
 }
 
 # Name, columns and condition. A name starts with its table's.
@@ -114,8 +122,9 @@ INDEXES = [
     ("task__trace_id", "org, trace_id", "trace_id IS NOT NULL"),
     ("batch__running", "org", "finished_at IS NULL AND origin IS NULL"),
     ("task_search__long", "number", "is_long"),
-    ("task_tag__tag", "org, tag, task", ""),
-    ("task_tag__task", "task", ""),
+    ("task_tag__created", "org, tag, created_at, number", ""),
+    ("task_tag__updated", "org, tag, updated_at, number", ""),
+    ("task_tag__number", "number", ""),
     ("rollup__period", "org, is_detailed, span, created_at", ""),
     ("tombstone__feed", "org, feed", ""),
     ("tombstone__deleted", "org, deleted_at", ""),

@@ -18,6 +18,7 @@ CREATE TABLE key_grant (
 CREATE TABLE task (
     number BIGINT NOT NULL PRIMARY KEY, org BIGINT NOT NULL, feed BIGINT NOT NULL,
     created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL, finished_at BIGINT, deadline BIGINT,
+    spread BIGINT GENERATED ALWAYS AS (CASE WHEN abs(updated_at - created_at) + coalesce(abs(updated_at - finished_at), 0) <= 268435456 THEN NULL WHEN abs(updated_at - created_at) + coalesce(abs(updated_at - finished_at), 0) <= 4294967296 THEN 4294967296 WHEN abs(updated_at - created_at) + coalesce(abs(updated_at - finished_at), 0) <= 68719476736 THEN 68719476736 WHEN abs(updated_at - created_at) + coalesce(abs(updated_at - finished_at), 0) <= 1099511627776 THEN 1099511627776 WHEN abs(updated_at - created_at) + coalesce(abs(updated_at - finished_at), 0) <= 17592186044416 THEN 17592186044416 ELSE 1152921504606846976 END) STORED,
     id TEXT NOT NULL, status TEXT NOT NULL, external_id TEXT, user_id TEXT, is_heartbeat BOOLEAN NOT NULL, version BIGINT NOT NULL, started_at BIGINT, progress DOUBLE PRECISION,
         credits BIGINT, stage TEXT, type TEXT, source TEXT, error_code TEXT, trace_id TEXT,
         application_id TEXT, agent_id TEXT, schedule_id TEXT, batch_id TEXT, request_id TEXT,
@@ -29,6 +30,7 @@ CREATE TABLE task (
 CREATE TABLE batch (
     number BIGINT NOT NULL PRIMARY KEY, org BIGINT NOT NULL, feed BIGINT NOT NULL,
     created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL, finished_at BIGINT, deadline BIGINT,
+    spread BIGINT GENERATED ALWAYS AS (CASE WHEN abs(updated_at - created_at) + coalesce(abs(updated_at - finished_at), 0) <= 268435456 THEN NULL WHEN abs(updated_at - created_at) + coalesce(abs(updated_at - finished_at), 0) <= 4294967296 THEN 4294967296 WHEN abs(updated_at - created_at) + coalesce(abs(updated_at - finished_at), 0) <= 68719476736 THEN 68719476736 WHEN abs(updated_at - created_at) + coalesce(abs(updated_at - finished_at), 0) <= 1099511627776 THEN 1099511627776 WHEN abs(updated_at - created_at) + coalesce(abs(updated_at - finished_at), 0) <= 17592186044416 THEN 17592186044416 ELSE 1152921504606846976 END) STORED,
     id TEXT NOT NULL, status TEXT NOT NULL, external_id TEXT, user_id TEXT, name TEXT, total BIGINT NOT NULL, pending BIGINT NOT NULL, processing BIGINT NOT NULL,
         completed BIGINT NOT NULL, failed BIGINT NOT NULL, cancelled BIGINT NOT NULL, credits TEXT,
         credited BIGINT NOT NULL, output_url TEXT, search BLOB NOT NULL,
@@ -36,7 +38,9 @@ CREATE TABLE batch (
     callback_attempts BIGINT, callback_error TEXT, callback_delivered_at BIGINT,
     failure_reason BLOB, metadata BLOB, CHECK ((finished_at IS NOT NULL) = (status IN ('COMPLETED','FAILED','TIMED_OUT','CANCELLED'))), CHECK (total = pending + processing + completed + failed + cancelled));
 CREATE TABLE task_search (number INTEGER NOT NULL PRIMARY KEY, is_long BOOLEAN NOT NULL, body TEXT NOT NULL);
-CREATE TABLE task_tag (number INTEGER NOT NULL PRIMARY KEY, org BIGINT NOT NULL, task BIGINT NOT NULL, tag TEXT NOT NULL);
+CREATE TABLE task_tag (
+        id INTEGER NOT NULL PRIMARY KEY, org BIGINT NOT NULL, number BIGINT NOT NULL, created_at BIGINT NOT NULL,
+        updated_at BIGINT NOT NULL, tag TEXT NOT NULL);
 CREATE TABLE rollup (
         org BIGINT NOT NULL, span BIGINT NOT NULL, created_at BIGINT NOT NULL, tasks BIGINT NOT NULL,
         credited BIGINT NOT NULL, credit_units BIGINT NOT NULL, credit_millionths BIGINT NOT NULL,
@@ -90,16 +94,21 @@ CREATE INDEX task__type_created ON task (org, type, created_at, number) WHERE ty
 CREATE INDEX task__type_updated ON task (org, type, updated_at, number) WHERE type IS NOT NULL;
 CREATE INDEX task__source_created ON task (org, source, created_at, number) WHERE source IS NOT NULL;
 CREATE INDEX task__source_updated ON task (org, source, updated_at, number) WHERE source IS NOT NULL;
+CREATE INDEX task__spread_created ON task (org, spread, created_at, number) WHERE spread IS NOT NULL;
+CREATE INDEX task__spread_updated ON task (org, spread, updated_at, number) WHERE spread IS NOT NULL;
 CREATE INDEX batch__status_created ON batch (org, status, created_at, number);
 CREATE INDEX batch__status_updated ON batch (org, status, updated_at, number);
 CREATE INDEX batch__user_id_created ON batch (org, user_id, created_at, number) WHERE user_id IS NOT NULL;
 CREATE INDEX batch__user_id_updated ON batch (org, user_id, updated_at, number) WHERE user_id IS NOT NULL;
+CREATE INDEX batch__spread_created ON batch (org, spread, created_at, number) WHERE spread IS NOT NULL;
+CREATE INDEX batch__spread_updated ON batch (org, spread, updated_at, number) WHERE spread IS NOT NULL;
 CREATE INDEX task__callback ON task (org, callback_status) WHERE callback_status IS NOT NULL;
 CREATE INDEX task__trace_id ON task (org, trace_id) WHERE trace_id IS NOT NULL;
 CREATE INDEX batch__running ON batch (org) WHERE finished_at IS NULL AND origin IS NULL;
 CREATE INDEX task_search__long ON task_search (number) WHERE is_long;
-CREATE INDEX task_tag__tag ON task_tag (org, tag, task);
-CREATE INDEX task_tag__task ON task_tag (task);
+CREATE INDEX task_tag__created ON task_tag (org, tag, created_at, number);
+CREATE INDEX task_tag__updated ON task_tag (org, tag, updated_at, number);
+CREATE INDEX task_tag__number ON task_tag (number);
 CREATE INDEX rollup__period ON rollup (org, is_detailed, span, created_at);
 CREATE INDEX tombstone__feed ON tombstone (org, feed);
 CREATE INDEX tombstone__deleted ON tombstone (org, deleted_at);
@@ -109,16 +118,16 @@ CREATE VIRTUAL TABLE task_trigram USING fts5(
 CREATE TRIGGER task_search__deleted AFTER DELETE ON task_search WHEN NOT old.is_long BEGIN
             INSERT INTO task_trigram (task_trigram, rowid, body) VALUES ('delete', old.number, old.body); END;
 ANALYZE sqlite_master;
-INSERT INTO tortoise_migrations VALUES (1,'tasktrail','0001_initial','2027-01-02 08:36:57.418945+00:00');
-INSERT INTO organization VALUES (1,'acme',5,365,'whsec_WGr/ebt3zASuL4X41zEYelDMoQ+7YQYZGytpI8dn1RE=',31,70,1773133208873458,4206191057646982771,2);
-INSERT INTO organization VALUES (2,'other',NULL,NULL,'whsec_YjNItmD19kBin5x2QO1Ji2JAxK2nBYq9a9QDo3jZD6M=',0,0,0,107519485171085797,0);
-INSERT INTO access_key VALUES ('4d9a0955b13e','f6d78bf5b1ee3712aa29e4962cc3ee116d717b202e1a20f8e60999b2b0b9553e','cdd1313351bb1cdcd6e48fddba1c8c97a19ffd5cb7209dc0fa9961f95d9edbfc',1,1772442000123456,NULL);
-INSERT INTO access_key VALUES ('fc3b4427265c','1a935220e6c76b12dd147fa7f96a727940c503d668e64e95c44aa0569f09be0a','968682277eabf86a88ff1bbbf6483a766d869c8c47325a52e68c3478fa13d786',0,1773133208873456,NULL);
-INSERT INTO access_key VALUES ('92d7b78f66a6','ed998b3f468110e7dff1d314be7c5ded770f8a774c643977f72ee290dda33fb0','868a6e9cf7d989b92ef85c05424bd17528df3dfd68ab634bfa5b0324ed195ef8',1,1773133208873456,1773133208873456);
-INSERT INTO key_grant VALUES (1,'4d9a0955b13e',1);
-INSERT INTO key_grant VALUES (2,'fc3b4427265c',1);
-INSERT INTO key_grant VALUES (3,'fc3b4427265c',2);
-INSERT INTO key_grant VALUES (4,'92d7b78f66a6',1);
+INSERT INTO tortoise_migrations VALUES (1,'tasktrail','0001_initial','2027-01-02 10:20:15.215473+00:00');
+INSERT INTO organization VALUES (1,'acme',5,365,'whsec_eBfDMshB2MZ+jIAxZg6uMmC9T2iaq0KfT+nXFGm/z6w=',31,70,1773133208873458,34174294102979305,2);
+INSERT INTO organization VALUES (2,'other',NULL,NULL,'whsec_lwgfRTOPgf838FaNlHYh8FlAfkIIotJsdLb1W0Ya5eM=',0,0,0,3819134485708471392,0);
+INSERT INTO access_key VALUES ('0789470759cf','344a94dadec5cfd6d1bdb358ff239474900df038cad7d3f9fc7ba89ba8c2957c','ed4b2d5b54f75ca3f1a709282a194884b86607407f74ea19291b33816a991c21',1,1772442000123456,NULL);
+INSERT INTO access_key VALUES ('aebb70cbab41','c857a25d276b758c44a337662dc0701630b6798d9d1ec8d4aa96d97f827ff6d5','2d3118321b1a9f1cc21985bb25b3b53f28d14f5432e59c225f4e7159c5031ac6',0,1773133208873456,NULL);
+INSERT INTO access_key VALUES ('43910bf311d2','b4573a5181dfe2f7067f0cf7ed59682fd2acaf581e00e500aad9bf30ba0a5322','cf2a3ea976efc398e0203c62f6b59c4ea14ce597ea89f67084997f18edc1635c',1,1773133208873456,1773133208873456);
+INSERT INTO key_grant VALUES (1,'0789470759cf',1);
+INSERT INTO key_grant VALUES (2,'aebb70cbab41',1);
+INSERT INTO key_grant VALUES (3,'aebb70cbab41',2);
+INSERT INTO key_grant VALUES (4,'43910bf311d2',1);
 INSERT INTO task VALUES (1099511627778,1,3,1769871599999999,1773133200373456,NULL,1773133800873456,'full','PENDING','x1','u1',0,1,NULL,3.00000000000000044408e-01,12345678,'queued','video','api',NULL,'trace','app','agent','daily',NULL,NULL,NULL,'shared/team/','https://example.com/full.mp4','Übung am Leuchtturm 灯台 😀 it''s�
 fine','[
 "a\"b",
@@ -136,9 +145,9 @@ INSERT INTO task VALUES (1099511627797,1,46,1773133207123457,1773133207123457,17
 INSERT INTO task VALUES (1099511627798,1,47,1773133207123457,1773133207123457,1773133207123457,NULL,'fotor-sample-0004','TIMED_OUT',NULL,NULL,0,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'[]','[]','Fotor',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
 INSERT INTO task VALUES (1099511627799,1,48,1773133207123457,1773133207123457,1773133207123457,NULL,'fotor-sample-0005','CANCELLED',NULL,NULL,0,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'[]','[]','Fotor',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
 INSERT INTO task VALUES (1099511627800,1,49,1773133207123457,1773133207123457,NULL,NULL,'fotor-sample-0006','UNKNOWN',NULL,NULL,0,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'[]','[["UNKNOWN",null,1773133207123457]]','Fotor',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO task VALUES (1099511627801,1,51,1773133207373456,1773133207373456,1773133207373456,NULL,'sent','COMPLETED',NULL,NULL,0,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'[]','[]',NULL,'a3ae4753d72b85cb9fd3feb4cc0670b6','http://127.0.0.1:40283/hook','127.0.0.1:40283','DELIVERED',1,NULL,1773133207373457,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO task VALUES (1099511627801,1,51,1773133207373456,1773133207373456,1773133207373456,NULL,'sent','COMPLETED',NULL,NULL,0,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'[]','[]',NULL,'4103241325d889e8bf70fd88ac795ae3','http://127.0.0.1:56857/hook','127.0.0.1:56857','DELIVERED',1,NULL,1773133207373457,NULL,NULL,NULL,NULL,NULL);
 INSERT INTO task VALUES (1099511627803,1,57,1773133207623456,1773133207873456,1773133207873456,NULL,'sent-0','CANCELLED',NULL,NULL,0,2,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'sent-batch',NULL,NULL,NULL,NULL,NULL,'[]','[["PENDING",null,1773133207623456]]',NULL,'a5c690292f1dd8afb219cfefad6b0fa0',NULL,NULL,NULL,NULL,NULL,NULL,X'4E6F74206E6565646564',NULL,NULL,NULL,NULL);
-INSERT INTO task VALUES (1099511627804,1,60,1773133208123456,1773133208123456,1773133208123456,NULL,'owed','COMPLETED',NULL,NULL,0,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'[]','[]',NULL,'aa73ba091b44383e19c0cb0881fd78ec','http://127.0.0.1:40283/hook','127.0.0.1:40283','RETRYING',1,'The receiver answered HTTP 500.',NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO task VALUES (1099511627804,1,60,1773133208123456,1773133208123456,1773133208123456,NULL,'owed','COMPLETED',NULL,NULL,0,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'[]','[]',NULL,'cb634de7ae23525397af491685eaac7d','http://127.0.0.1:56857/hook','127.0.0.1:56857','RETRYING',1,'The receiver answered HTTP 500.',NULL,NULL,NULL,NULL,NULL,NULL);
 INSERT INTO task VALUES (1099511627806,1,66,1773133208373456,1773133208623456,1773133208623456,NULL,'owed-0','CANCELLED',NULL,NULL,0,2,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'owed-batch',NULL,NULL,NULL,NULL,NULL,'[]','[["PENDING",null,1773133208373456]]',NULL,'901aceb9883a49fc1c971b99bf2f983b',NULL,NULL,NULL,NULL,NULL,NULL,X'4E6F74206E6565646564',NULL,NULL,NULL,NULL);
 INSERT INTO batch VALUES (1099511627784,1,38,1773133201123456,1773133207123456,NULL,1773140401123456,'nightly','PENDING','x2','u1','Night run',5,1,1,1,1,1,'4999999999999995',5,NULL,X'6E696768746C79416E696768742072756E',NULL,'bd92670d646cf007cd7c3f1d6c459bc1',NULL,NULL,NULL,NULL,NULL,NULL,NULL,X'7B2261223A317D');
 INSERT INTO batch VALUES (1099511627790,1,39,1788264000000000,1773133207123457,1773133207123457,NULL,'batch_sample1','FAILED',NULL,NULL,NULL,20,0,0,0,20,0,NULL,0,'https://api.example.com/v2/batches/batch_sample1/result',X'62617463685F73616D706C653141','sync.so',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
@@ -146,8 +155,8 @@ INSERT INTO batch VALUES (1099511627791,1,40,1788350400000000,1773133207123457,1
 INSERT INTO batch VALUES (1099511627792,1,41,1788436800000000,1773133207123457,NULL,NULL,'batch_sample3','PROCESSING',NULL,NULL,NULL,40,27,0,12,1,0,NULL,0,NULL,X'62617463685F73616D706C653341','sync.so',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
 INSERT INTO batch VALUES (1099511627793,1,42,1788523200000000,1773133207123457,NULL,NULL,'batch_sample4','JOBS_CREATED',NULL,NULL,NULL,25,25,0,0,0,0,NULL,0,NULL,X'62617463685F73616D706C653441','sync.so',NULL,'https://hooks.example.com/batches',NULL,'SKIPPED',0,NULL,NULL,NULL,NULL);
 INSERT INTO batch VALUES (1099511627794,1,43,1788609600000000,1773133207123457,NULL,NULL,'batch_sample5','PENDING',NULL,NULL,NULL,20,20,0,0,0,0,NULL,0,NULL,X'62617463685F73616D706C653541','sync.so',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO batch VALUES (1099511627802,1,58,1773133207623456,1773133207873456,1773133207873456,NULL,'sent-batch','CANCELLED',NULL,NULL,NULL,1,0,0,0,0,1,NULL,0,NULL,X'73656E742D626174636841',NULL,'99ef22aa053b8b4a80622a89db584556','http://127.0.0.1:40283/hook','127.0.0.1:40283','DELIVERED',1,NULL,1773133207873457,X'4E6F74206E6565646564',NULL);
-INSERT INTO batch VALUES (1099511627805,1,67,1773133208373456,1773133208623456,1773133208623456,NULL,'owed-batch','CANCELLED',NULL,NULL,NULL,1,0,0,0,0,1,NULL,0,NULL,X'6F7765642D626174636841',NULL,'a6ddfd344f39d336b3f9a2f960e6ff15','http://127.0.0.1:40283/hook','127.0.0.1:40283','RETRYING',1,'The receiver answered HTTP 500.',NULL,X'4E6F74206E6565646564',NULL);
+INSERT INTO batch VALUES (1099511627802,1,58,1773133207623456,1773133207873456,1773133207873456,NULL,'sent-batch','CANCELLED',NULL,NULL,NULL,1,0,0,0,0,1,NULL,0,NULL,X'73656E742D626174636841',NULL,'99f84fb7775ffe0cecda492da5b964a5','http://127.0.0.1:56857/hook','127.0.0.1:56857','DELIVERED',1,NULL,1773133207873457,X'4E6F74206E6565646564',NULL);
+INSERT INTO batch VALUES (1099511627805,1,67,1773133208373456,1773133208623456,1773133208623456,NULL,'owed-batch','CANCELLED',NULL,NULL,NULL,1,0,0,0,0,1,NULL,0,NULL,X'6F7765642D626174636841',NULL,'244d30f451e2f92b606a0d627b0e90fa','http://127.0.0.1:56857/hook','127.0.0.1:56857','RETRYING',1,'The receiver answered HTTP 500.',NULL,X'4E6F74206E6565646564',NULL);
 INSERT INTO task_search VALUES (1099511627778,0,'fullAübung am leuchtturm 灯台 😀 it''s�
 fine');
 INSERT INTO task_search VALUES (1099511627779,1,'longAhay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay hay needle');
@@ -167,8 +176,8 @@ INSERT INTO task_search VALUES (1099511627801,0,'sentA');
 INSERT INTO task_search VALUES (1099511627803,0,'sent-0A');
 INSERT INTO task_search VALUES (1099511627804,0,'owedA');
 INSERT INTO task_search VALUES (1099511627806,0,'owed-0A');
-INSERT INTO task_tag VALUES (1,1,1099511627778,'a"b');
-INSERT INTO task_tag VALUES (2,1,1099511627778,'猫');
+INSERT INTO task_tag VALUES (1,1,1099511627778,1769871599999999,1773133200373456,'a"b');
+INSERT INTO task_tag VALUES (2,1,1099511627778,1769871599999999,1773133200373456,'猫');
 INSERT INTO rollup VALUES (1,3600000000,1769868000000000,1,1,12,345678,0,0,0,0,0,'PENDING',NULL,NULL,'1:1:491630:0012bc8f664fd6426399c0a472');
 INSERT INTO rollup VALUES (1,3600000000,1769868000000000,1,1,12,345678,0,0,0,1,0,'PENDING','video','api','1:1:491630:103b3e7f02e6666fdbf5aad87c');
 INSERT INTO rollup VALUES (1,86400000000,1769817600000000,1,1,12,345678,0,0,0,0,0,'PENDING',NULL,NULL,'1:24:491616:0012bc8f664fd6426399c0a472');
@@ -232,9 +241,9 @@ INSERT INTO tombstone VALUES (1099511627781,1,11,1773133200873459,'gone',0,1,'u1
 INSERT INTO tombstone VALUES (1099511627782,1,12,1773133200873460,'dropped',1,0,NULL,NULL,NULL,NULL,NULL);
 INSERT INTO tombstone VALUES (1099511627783,1,13,1773133200873460,'dropped-0',0,0,NULL,NULL,'video','dropped',NULL);
 INSERT INTO tombstone VALUES (1099511627807,1,70,1773133208873458,'owed-gone',0,0,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO outbox VALUES (1099511627804,1,1773133208123456,1773133213505343,1,'owed',0,'COMPLETED','http://127.0.0.1:40283/hook','127.0.0.1:40283');
-INSERT INTO outbox VALUES (1099511627805,1,1773133208623456,1773133213750991,1,'owed-batch',1,'CANCELLED','http://127.0.0.1:40283/hook','127.0.0.1:40283');
-INSERT INTO outbox VALUES (1099511627807,1,1773133208873456,1773133214121174,1,'owed-gone',0,'FAILED','http://127.0.0.1:40283/hook','127.0.0.1:40283');
+INSERT INTO outbox VALUES (1099511627804,1,1773133208123456,1773133213505343,1,'owed',0,'COMPLETED','http://127.0.0.1:56857/hook','127.0.0.1:56857');
+INSERT INTO outbox VALUES (1099511627805,1,1773133208623456,1773133213750991,1,'owed-batch',1,'CANCELLED','http://127.0.0.1:56857/hook','127.0.0.1:56857');
+INSERT INTO outbox VALUES (1099511627807,1,1773133208873456,1773133214121174,1,'owed-gone',0,'FAILED','http://127.0.0.1:56857/hook','127.0.0.1:56857');
 DELETE FROM task_trigram_data;
 INSERT INTO task_trigram_data VALUES (1,X'11811E');
 INSERT INTO task_trigram_data VALUES (10,X'0000000002011000000001110101');
@@ -285,16 +294,21 @@ INSERT INTO sqlite_stat1 VALUES ('task','task__type_created','1000000 1000000 10
 INSERT INTO sqlite_stat1 VALUES ('task','task__type_updated','1000000 1000000 10 10 10');
 INSERT INTO sqlite_stat1 VALUES ('task','task__source_created','1000000 1000000 10 10 10');
 INSERT INTO sqlite_stat1 VALUES ('task','task__source_updated','1000000 1000000 10 10 10');
+INSERT INTO sqlite_stat1 VALUES ('task','task__spread_created','1000000 1000000 10 10 10');
+INSERT INTO sqlite_stat1 VALUES ('task','task__spread_updated','1000000 1000000 10 10 10');
 INSERT INTO sqlite_stat1 VALUES ('batch','batch__status_created','1000000 1000000 10 10 10');
 INSERT INTO sqlite_stat1 VALUES ('batch','batch__status_updated','1000000 1000000 10 10 10');
 INSERT INTO sqlite_stat1 VALUES ('batch','batch__user_id_created','1000000 1000000 10 10 10');
 INSERT INTO sqlite_stat1 VALUES ('batch','batch__user_id_updated','1000000 1000000 10 10 10');
+INSERT INTO sqlite_stat1 VALUES ('batch','batch__spread_created','1000000 1000000 10 10 10');
+INSERT INTO sqlite_stat1 VALUES ('batch','batch__spread_updated','1000000 1000000 10 10 10');
 INSERT INTO sqlite_stat1 VALUES ('task','task__callback','1000000 1000000 10');
 INSERT INTO sqlite_stat1 VALUES ('task','task__trace_id','1000000 1000000 10');
 INSERT INTO sqlite_stat1 VALUES ('batch','batch__running','1000000 1000000');
 INSERT INTO sqlite_stat1 VALUES ('task_search','task_search__long','10 1');
-INSERT INTO sqlite_stat1 VALUES ('task_tag','task_tag__tag','1000000 1000000 10 10');
-INSERT INTO sqlite_stat1 VALUES ('task_tag','task_tag__task','1000000 10');
+INSERT INTO sqlite_stat1 VALUES ('task_tag','task_tag__created','1000000 1000000 10 10 10');
+INSERT INTO sqlite_stat1 VALUES ('task_tag','task_tag__updated','1000000 1000000 10 10 10');
+INSERT INTO sqlite_stat1 VALUES ('task_tag','task_tag__number','1000000 10');
 INSERT INTO sqlite_stat1 VALUES ('rollup','rollup__period','1000000 1000000 10 10 10');
 INSERT INTO sqlite_stat1 VALUES ('tombstone','tombstone__feed','1000000 1000000 10');
 INSERT INTO sqlite_stat1 VALUES ('tombstone','tombstone__deleted','1000000 1000000 10');
