@@ -30,7 +30,7 @@ bench: .venv/.test ## Measure beside PostGraphile, on 1M tasks; ARGS=--help list
 	$(BIN)/python -m bench $(ARGS)
 
 bench-quick: .venv/.test ## The same on 20,000 tasks, in single short runs
-	$(BIN)/python -m bench --tasks 20000 --seconds 1 --warm-up 1 --runs 1 $(ARGS)
+	$(BIN)/python -m bench --tasks 20000 --seconds 0.6 --warm-up 0.5 --runs 1 --bulk-connections 2 $(ARGS)
 
 check: .venv/.check ## Lint, and check formatting and types
 	$(BIN)/ruff check .

@@ -1,14 +1,13 @@
 """tasktrail beside another server, on the same rows, in interleaved runs."""
 
-import re
 from statistics import median
 
 from . import operations, report, servers
 from .operations import comparable
 
 CHECKED = 20
-# Seconds. With every connection busy, one of the peer's calls for 1,000 creates takes half of this.
-LONG_RUN = 15
+# Too few of a slow operation end in one run to give its rate, so its runs are this many times as long.
+LONGER = 5
 
 
 def _answer(served, query, variables):
@@ -36,11 +35,9 @@ def _compare(operation, ours, other, options):
     assert any(answers), f"Every answer to {operation.name} is empty."
 
     def run(served, requests, seconds):
-        # Too few of a slow operation end in a short run to give its rate.
         measure = served.load(requests, operation.connections, seconds)
-        return (
-            measure if measure.per_second * seconds >= 100 else served.load(requests, operation.connections, LONG_RUN)
-        )
+        is_slow = measure.per_second < 35
+        return served.load(requests, operation.connections, LONGER * seconds) if is_slow else measure
 
     for served, requests in sides:
         served.load(requests, operation.connections, options.warm_up)
@@ -72,10 +69,8 @@ def peer(postgres, _sqlite, options):
         _heading(f"Beside PostGraphile, {tasks:,} tasks in PostgreSQL", "PostGraphile")
         ids = copy.some_ids()
         reads = operations.basic_reads(ids) + operations.further_reads(copy, ours, other, tasks, ids)
-        for operation in reads + operations.writes(copy):
-            # PostGraphile keeps `id` for its own global ids.
-            renamed = re.sub(r"\bid status\b|\bid name\b", lambda found: f"id: rowId{found[0][2:]}", operation.peers)
-            _compare(operation._replace(peers=renamed), ours, other, options)
+        for operation in reads + operations.writes(copy, options.bulk_connections):
+            _compare(operation, ours, other, options)
         _memory(ours, other, "PostGraphile")
 
 

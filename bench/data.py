@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from cluster import Cluster, run_sql
 from harness import run_command
+from tasktrail.db.sqlite import BULK
 
 from .multiplying import multiply
 
@@ -37,6 +38,8 @@ class Copy(NamedTuple):
         if self.name:
             return [tuple(row) for row in run_sql(self.url, sql)]
         with closing(sqlite3.connect(self.url.removeprefix("sqlite:///"), isolation_level=None)) as connection:
+            # A bulk insert gets the cache that an import has.
+            connection.executescript(BULK)
             return connection.execute(sql).fetchall()
 
     def some_ids(self):

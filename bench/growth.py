@@ -55,6 +55,8 @@ def _filters(copy):
         ("type, common", "status, common"),
         ("type, rare", "source, rare"),
         ("status, common", "30 days of creation"),
+        ("userId, common", "createdBefore"),
+        ("isTerminal: true", "finishedAfter"),
         ("tags, common", "status, common"),
     ]
     return task_id, filters | {f"{one} + {other}": filters[one] | filters[other] for one, other in pairs}

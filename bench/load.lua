@@ -6,6 +6,8 @@ function init(args)
   for body in io.lines(args[1]) do requests[#requests + 1] = wrk.format("POST", nil, nil, body) end
   math.randomseed(tonumber(args[2]))
   at = math.random(#requests)
+  print("READY")
+  io.stdout:flush()
 end
 
 function request()

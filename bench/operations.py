@@ -9,6 +9,8 @@ from tasktrail.db.times import DAY, format_time
 
 FIELDS = "id status type progress preview resultUrl userId applicationId credits createdAt updatedAt finishedAt"
 BATCH_FIELDS = "id name status createdAt"
+# PostGraphile keeps `id` for its own global ids.
+PEERS_FIELDS, PEERS_BATCH_FIELDS = (f"id: rowId {fields.removeprefix('id ')}" for fields in (FIELDS, BATCH_FIELDS))
 NEWEST = "orderBy: [CREATED_AT_DESC, NUMBER_DESC]"
 LISTED = 'org: "1", isHeartbeat: false'
 APPLICATIONS = [f"app-{number}" for number in range(1, 21)]
@@ -45,14 +47,17 @@ def _same(draw):
     return lambda: (given := draw(), given)
 
 
-def _page(name, variable, ours, peers, draw, *, first=12, beside="", within=""):
+def _page(name, variable, ours, peers, draw, *, first=12, beside="", with_batch=False):
     """`ours` is a filter's fields, and `peers` the arguments that say the same."""
-    selection = f"{{ {beside} nodes {{ {FIELDS} {within} }} }}"
+    selection, peers_selection = (
+        f"{{ {beside} nodes {{ {task} {f'batch {{ {batch} }}' * with_batch} }} }}"
+        for task, batch in ((FIELDS, BATCH_FIELDS), (PEERS_FIELDS, PEERS_BATCH_FIELDS))
+    )
     ours_declared, peers_declared = variable if isinstance(variable, tuple) else (variable, variable)
     return Operation(
         name,
         f"query({ours_declared}) {{ a: tasks(first: {first}, {ours}) {selection} }}",
-        f"query({peers_declared}) {{ a: allTasks(first: {first}, {NEWEST}, {peers}) {selection} }}",
+        f"query({peers_declared}) {{ a: allTasks(first: {first}, {NEWEST}, {peers}) {peers_selection} }}",
         draw,
     )
 
@@ -75,7 +80,7 @@ def basic_reads(ids):
         Operation(
             "one task",
             f"query($id: ID!) {{ a: task(id: $id) {{ {FIELDS} }} }}",
-            f'query($id: String!) {{ a: taskByOrgAndRowId(org: "1", rowId: $id) {{ {FIELDS} }} }}',
+            f'query($id: String!) {{ a: taskByOrgAndRowId(org: "1", rowId: $id) {{ {PEERS_FIELDS} }} }}',
             _same(lambda: {"id": random.choice(ids)}),
             variety=20_000,
         ),
@@ -87,7 +92,7 @@ def basic_reads(ids):
             *_by("type"),
             _same(lambda: {"v": random.choice(["image", "video", "audio"])}),
             first=50,
-            within=f"batch {{ {BATCH_FIELDS} }}",
+            with_batch=True,
         ),
     ]
 
@@ -96,7 +101,7 @@ def further_reads(copy, ours, peer, tasks, ids):
     cursors = _deep_cursors(ours, peer, tasks)
     ((oldest, newest),) = copy.rows("SELECT MIN(created_at), MAX(created_at) FROM task")
     users = [user for (user,) in copy.rows("SELECT user_id FROM batch GROUP BY 1 HAVING COUNT(user_id) >= 20")]
-    selection = f"{{ nodes {{ {BATCH_FIELDS} tasks(first: 5%s) {{ nodes {{ {FIELDS} }} }} }} }}"
+    selection = "{ nodes { %s tasks(first: 5 %s) { nodes { %s } } } }"
 
     def window():
         start = random.randrange(oldest, max(newest - 30 * DAY, oldest + 1))
@@ -116,9 +121,10 @@ def further_reads(copy, ours, peer, tasks, ids):
     return [
         Operation(
             "20 batches with 5 tasks each",
-            f"query($v: String) {{ a: batches(first: 20, filter: {{userId: $v}}) {selection % ''} }}",
+            "query($v: String) { a: batches(first: 20, filter: {userId: $v})"
+            f" {selection % (BATCH_FIELDS, '', FIELDS)} }}",
             f'query($v: String) {{ a: allBatches(first: 20, {NEWEST}, condition: {{org: "1", userId: $v}})'
-            f" {selection % ', orderBy: [CREATED_AT_ASC, NUMBER_ASC]'} }}",
+            f" {selection % (PEERS_BATCH_FIELDS, 'orderBy: [CREATED_AT_ASC, NUMBER_ASC]', PEERS_FIELDS)} }}",
             _same(lambda: {"v": random.choice(users)}),
         ),
         _page(
@@ -132,7 +138,7 @@ def further_reads(copy, ours, peer, tasks, ids):
             "100 entities by key",
             f"query($v: [_Any!]!) {{ unordered: _entities(representations: $v) {{ ... on Task {{ {FIELDS} }} }} }}",
             f'query($v: [String!]) {{ unordered: allTasks(condition: {{org: "1"}}, filter: {{rowId: {{in: $v}}}})'
-            f" {{ nodes {{ {FIELDS} }} }} }}",
+            f" {{ nodes {{ {PEERS_FIELDS} }} }} }}",
             entities,
         ),
         _page(
@@ -161,7 +167,7 @@ def new_task():
     return {"type": "image", "source": "api", "text": text, "userId": user, "applicationId": application}
 
 
-def writes(copy):
+def writes(copy, bulk_connections):
     live = [task_id for (task_id,) in copy.rows("SELECT id FROM task WHERE finished_at IS NULL")]
     created = "{ task { status type text userId } }"
 
@@ -187,7 +193,7 @@ def writes(copy):
             "single update",
             "mutation($v: UpdateTaskInput!) { a: updateTask(input: $v) { task { id status progress } } }",
             "mutation($v: UpdateTaskByOrgAndRowIdInput!) { a: updateTaskByOrgAndRowId(input: $v)"
-            " { task { id status progress } } }",
+            " { task { id: rowId status progress } } }",
             update,
             64,
             50_000,
@@ -197,6 +203,7 @@ def writes(copy):
             "mutation($v: [CreateTaskInput!]!) { createTasks(inputs: $v) { task { type } } }",
             f"mutation({declared}) {{ {aliased} }}",
             create_many,
+            bulk_connections,
             variety=20,
         ),
     ]

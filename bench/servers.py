@@ -3,10 +3,13 @@
 import json
 import os
 import random
+import signal
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import contextmanager
+from math import ceil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,10 +43,24 @@ class Served(Client):
             bodies.writelines(json.dumps({"query": query, "variables": given}) + "\n" for query, given in requests)
             bodies.flush()
             headers = {"Content-Type": "application/json", **self.headers}
-            command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "120s", "-s", HERE / "load.lua"]
+            command = [
+                "wrk",
+                "-t1",
+                f"-c{connections}",
+                f"-d{ceil(seconds) + 5}s",
+                "--timeout",
+                "120s",
+                "-s",
+                HERE / "load.lua",
+            ]
             command += [f"-H{name}: {value}" for name, value in headers.items()]
             command += [f"{self.url}/graphql", "--", bodies.name, str(random.getrandbits(30))]
-            output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+            # wrk takes only whole seconds, but reports as usual when it is interrupted.
+            with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as wrk:
+                wrk.stdout.readline()
+                time.sleep(seconds)
+                wrk.send_signal(signal.SIGINT)
+                output = wrk.stdout.read()
         count, micros, p99, faults = map(int, output.split("RESULT")[1].split())
         assert not faults, f"{faults} of {count} replies from {self.url} were not clean."
         self._settle()

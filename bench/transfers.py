@@ -8,12 +8,13 @@ import time
 from pathlib import Path
 
 from harness import COMMAND, environment
+from tasktrail.db.models import Batch, Rollup, Task, TaskSearch, TaskTag, blank_row, table_of
 from tasktrail.db.times import format_time
 
 from . import report
 from .data import FOLDER, ORG
 
-TABLES = ("task", "batch", "task_search", "task_tag", "rollup")
+MODELS = (Task, Batch, TaskSearch, TaskTag, Rollup)
 STATUSES = {"COMPLETED": "completed", "FAILED": "failed", "PROCESSING": "in_progress", "PAUSED": "paused"}
 
 
@@ -32,18 +33,18 @@ def _command(copy, *arguments, output=subprocess.DEVNULL):
 
 def _bulk_insert(copy):
     """Seconds to put a copy's rows back, in one statement a table, from tables without indexes beside them."""
-    for table in TABLES:
-        copy.rows(f"CREATE TABLE staged_{table} AS SELECT * FROM {table} ORDER BY 1")
+    inserts = []
+    for model in MODELS:
+        table, names = table_of(model), ", ".join(blank_row(model))
+        copy.rows(f"CREATE TABLE staged_{table} AS SELECT {names} FROM {table} ORDER BY 1")
+        inserts.append(f"INSERT INTO {table} ({names}) SELECT * FROM staged_{table}")
     if copy.name:
-        copy.rows(f"TRUNCATE {', '.join(TABLES)}")
-        inserts = [f"INSERT INTO {table} OVERRIDING SYSTEM VALUE SELECT * FROM staged_{table}" for table in TABLES]
+        copy.rows(f"TRUNCATE {', '.join(map(table_of, MODELS))}")
     else:
         copy.rows("DROP TRIGGER task_search__deleted")
         copy.rows("INSERT INTO task_trigram (task_trigram) VALUES ('delete-all')")
-        for table in TABLES:
-            copy.rows(f"DELETE FROM {table}")
-        # `WHERE true` keeps SQLite from copying whole indexes, which needs a source that already has them.
-        inserts = [f"INSERT INTO {table} SELECT * FROM staged_{table} WHERE true" for table in TABLES]
+        for model in MODELS:
+            copy.rows(f"DELETE FROM {table_of(model)}")
         inserts.append("INSERT INTO task_trigram (rowid, body) SELECT number, body FROM task_search")
     start = time.perf_counter()
     for insert in inserts:

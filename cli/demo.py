@@ -89,4 +89,4 @@ def demo(
             bar = progress.add_task("Inventing tasks", total=tasks)
             return await fill(database, number, tasks, seed, lambda amount: progress.advance(bar, amount))
 
-    print(f"Added {with_database(work):,} tasks to {org}.")
+    print(f"Added {with_database(work, is_bulk=True):,} tasks to {org}.")

@@ -8,6 +8,7 @@ import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from ..db.capacity import collect_seldom
 from ..db.database import Database, open_database
 from ..server.settings import load_settings
 
@@ -21,12 +22,14 @@ def progress_bars() -> Progress:
     return Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
 
 
-def with_database(work: Callable[[Database], Awaitable[T]]) -> T:
+def with_database(work: Callable[[Database], Awaitable[T]], *, is_bulk: bool = False) -> T:
     """Open the database that the settings name, migrate it, and do the work."""
     settings = load_settings()
+    if is_bulk:
+        collect_seldom()
 
     async def run() -> T:
-        async with open_database(settings.database_url, settings) as database:
+        async with open_database(settings.database_url, settings, is_bulk=is_bulk) as database:
             return await work(database)
 
     return asyncio.run(run())

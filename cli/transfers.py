@@ -76,7 +76,7 @@ def import_files(
                 effects = await storing.store(database, organization["number"], spool, advance)
         return _summary(org, effects, intake.repeats)
 
-    print(with_database(work))
+    print(with_database(work, is_bulk=True))
 
 
 @commands.command()

@@ -2,22 +2,55 @@
 
 import asyncio
 import gc
+from collections.abc import Awaitable, Sequence
+from typing import Any
 
 from .database import Database
 from .limits import KIB, MIB, overloaded
-from .turns import Reads, Turns
+from .models import Row
+from .turns import Turns
 
 # This much is never refused, so small requests are served whatever large ones hold.
 SMALL_BYTES = 64 * KIB
 COLLECTED_BYTES = 32 * MIB
 
 
+def collect_seldom() -> None:
+    """Rows and replies are many short-lived containers without cycles, which the default thresholds keep scanning."""
+    gc.freeze()
+    gc.set_threshold(50_000, 10, 10)
+
+
+def _waited_too_long() -> Exception:
+    return overloaded("This organization's reads waited too long", "max_read_seconds")
+
+
 class Share:
+    """One organization's part. Its reads hold three quarters of the connections at most, or else two."""
+
     def __init__(self, database: Database) -> None:
-        self.reads = Reads(database)
+        self._engine = engine = database.engine
+        seconds = database.limits.max_read_seconds
+        self._unqueued = engine.read_connections // 4
+        self._reads = Turns(max(engine.read_connections // 2, 1), seconds, _waited_too_long)
         # For operations of so many rows that they are large before any value is weighed.
-        self.long_reads = Turns(1, database.limits.max_read_seconds)
-        self.requests = self.held = 0
+        self.long_reads = Turns(1, seconds, _waited_too_long)
+        # Each root field that is under way runs one statement at a time.
+        self.fields = self.requests = self.held = 0
+        self.database = database.reading_from(self)
+
+    def fetch(self, sql: str, values: Sequence[Any] = ()) -> Awaitable[Sequence[Row]]:
+        return self._engine.fetch(sql, values) if self.fields <= self._unqueued else self._fetch_in_turn(sql, values)
+
+    async def _fetch_in_turn(self, sql: str, values: Sequence[Any]) -> Sequence[Row]:
+        await self._reads.take()
+        try:
+            if self._engine.reads_inline:
+                # Such a read gives no one else a turn, and an operation can have a thousand.
+                await asyncio.sleep(0)
+            return await self._engine.fetch(sql, values)
+        finally:
+            self._reads.give()
 
 
 class Capacity:

@@ -10,6 +10,7 @@ import unicodedata
 from collections.abc import Callable
 from decimal import Decimal
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any, ClassVar, cast
 from urllib.parse import urlsplit
 
@@ -18,7 +19,7 @@ from tortoise.fields import Field
 
 from .errors import Code, Refusal
 from .limits import Limits
-from .times import format_time, parse_time, to_micros
+from .times import NUMBERS, format_time, parse_time, to_micros
 
 MILLION = 1_000_000
 # With six decimals, larger amounts have more digits than a GraphQL Float carries.
@@ -43,7 +44,7 @@ def _string(value: object) -> str:
 
 
 def _number(value: object, most: int) -> int | float:
-    if not isinstance(value, int | float) or isinstance(value, bool):
+    if not isinstance(value, NUMBERS) or isinstance(value, bool):
         raise _bad(f"Expected a number, not {type(value).__name__}.")
     if not 0 <= value <= most:
         raise _bad(f"Expected a number from 0 to {most:,}, not {value}.")
@@ -59,7 +60,8 @@ def _identifier(value: object) -> str:
 
 def free_text(value: object) -> str:
     """Text as both databases can hold it, so that no report is lost to one bad character."""
-    return _UNSTORABLE.sub("\ufffd", _string(value))
+    text = _string(value)
+    return text if text.isprintable() else _UNSTORABLE.sub("\ufffd", text)
 
 
 def canonical_json(value: object) -> str:
@@ -182,24 +184,26 @@ class Label(Name):
         return free_text(value)
 
 
+@lru_cache(maxsize=256)
+def _normal_key(value: str) -> str:
+    # Lower-casing can undo NFKC, and NFKC can add outer spaces; stored keys must read back as themselves.
+    key = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", _identifier(value)).lower()).strip()
+    segments = key.removesuffix("/").split("/")
+    if "\\" in key or any(segment in ("", ".", "..") for segment in segments):
+        raise _bad("A key has no backslash and no empty, '.' or '..' segment.")
+    if segments[0] != "shared" and (segments[0] != "personal" or len(segments) < 2):
+        raise _bad("A key starts with shared/ or personal/<user>/.")
+    return "/".join(segments) + "/"
+
+
 class Key(Name):
     """A directory-like namespace, in its one normal spelling."""
 
     def encode(self, value: object, limits: Limits) -> str:
         # Normalising is slow and can grow a text eighteenfold, but shrinks none to less than a quarter.
-        if (length := len(_string(value).strip())) > 4 * limits.max_name_length:
+        if (length := len(key := _string(value).strip())) > 4 * limits.max_name_length:
             limits.check("max_name_length", length, "This has {} characters")
-        return super().encode(self._normalised(value), limits)
-
-    def _normalised(self, value: object) -> str:
-        # Lower-casing can undo NFKC, and NFKC can add outer spaces; stored keys must read back as themselves.
-        key = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", _identifier(value)).lower()).strip()
-        segments = key.removesuffix("/").split("/")
-        if "\\" in key or any(segment in ("", ".", "..") for segment in segments):
-            raise _bad("A key has no backslash and no empty, '.' or '..' segment.")
-        if segments[0] != "shared" and (segments[0] != "personal" or len(segments) < 2):
-            raise _bad("A key starts with shared/ or personal/<user>/.")
-        return "/".join(segments) + "/"
+        return super().encode(_normal_key(key), limits)
 
 
 class Url(Column):
@@ -275,7 +279,7 @@ class Json(Text):
             raise _bad("JSON cannot hold NaN or a number this large.") from None
         except RecursionError:
             encoded = None
-        if encoded is not None:
+        if encoded is not None and len(encoded) > limits.max_value_bytes:
             limits.check("max_value_bytes", len(encoded), "This JSON value has {} bytes")
         if encoded is None or encoded.count(b"[") + encoded.count(b"{") > limits.max_json_depth:
             limits.check("max_json_depth", _depth(value), "This JSON value is {} levels deep")
@@ -291,7 +295,9 @@ class Tags(Column):
     def encode(self, value: object, limits: Limits) -> str:
         if not isinstance(value, list):
             raise _bad(f"Expected a list of tags, not {type(value).__name__}.")
-        tags = dict.fromkeys(NAME.encode(tag, limits) for tag in cast(list[object], value))
+        if not value:
+            return "[]"
+        tags = dict.fromkeys([NAME.encode(tag, limits) for tag in cast(list[object], value)])
         limits.check("max_tags", len(tags), "There are {} tags")
         return f"[{','.join(map(tag_line, tags))}]"
 
@@ -303,6 +309,9 @@ def tag_line(tag: str) -> str:
     return "\n" + orjson.dumps(tag).decode()
 
 
+_STEPS = ((str, type(None), int), (str, str, int))
+
+
 class History(Column):
     """A JSON list of `[status, stage, time]`, oldest first."""
 
@@ -310,9 +319,9 @@ class History(Column):
 
     def encode(self, value: object, limits: Limits) -> str:
         steps: list[tuple[str, str | None, int]] = []
-        for step in cast(list[object], value) if isinstance(value, list) else [None]:
+        for step in cast(list[Any], value) if isinstance(value, list) else [None]:
             match step:
-                case [str(status), str() | None as stage, int(at)] if 0 <= at < _YEAR_10000:
+                case [status, stage, at] if (type(status), type(stage), type(at)) in _STEPS and 0 <= at < _YEAR_10000:
                     steps.append((NAME.encode(status, limits), stage and NAME.encode(stage, limits), at))
                 case _:
                     raise _bad("Expected a list of [status, stage, microseconds].")

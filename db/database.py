@@ -2,9 +2,10 @@
 
 from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager
+from copy import copy
 from pathlib import Path
 
-from .engine import Engine, cause_of
+from .engine import Engine, Source, cause_of
 from .errors import Code, Refusal
 from .limits import Limits
 from .migrate import migrate
@@ -23,8 +24,16 @@ class Database:
         self.statements = statements
         self.limits = limits
         self.clock = clock
-        self.shared = SharedReads(engine, statements)
         self.writer = Writer(engine, statements, limits, clock)
+        # Where callers' reads go.
+        self.source: Source = engine
+        self.shared = SharedReads(engine, statements)
+
+    def reading_from(self, source: Source) -> "Database":
+        """The same database, with callers' reads passed through `source`."""
+        other = copy(self)
+        other.source, other.shared = source, SharedReads(source, self.statements)
+        return other
 
     async def check(self) -> None:
         """Raises unless a table can be read."""
@@ -34,7 +43,7 @@ class Database:
         return (await self.engine.fetch("SELECT count(*) AS pending FROM outbox"))[0]["pending"]
 
 
-def _engine(url: str, limits: Limits, read_connections: int) -> Engine:
+def _engine(url: str, limits: Limits, read_connections: int, is_bulk: bool) -> Engine:
     if url.startswith(POSTGRES_SCHEMES):
         return PostgresEngine(url, limits, read_connections)
     path = url.removeprefix("sqlite:///")
@@ -42,18 +51,21 @@ def _engine(url: str, limits: Limits, read_connections: int) -> Engine:
         raise bad_url("Expected sqlite:///relative/file.db, sqlite:////absolute/file.db or a postgresql:// URL.")
     if "?" in path:
         raise bad_url("A SQLite URL is a file's path, and takes no options.")
-    return SqliteEngine(Path(path).expanduser().resolve(), limits)
+    return SqliteEngine(Path(path).expanduser().resolve(), limits, is_bulk)
 
 
 @asynccontextmanager
 async def open_database(
-    url: str, limits: Limits, clock: Clock = system_clock, read_connections: int = 16
+    url: str, limits: Limits, clock: Clock = system_clock, read_connections: int = 16, *, is_bulk: bool = False
 ) -> AsyncGenerator[Database]:
-    """Connect and migrate. Leaving the block finishes the writes that were submitted."""
+    """Connect and migrate. Leaving the block finishes the writes that were submitted.
+
+    `is_bulk` spends memory and disk on the rate of writes.
+    """
     engine: Engine | None = None
     try:
         try:
-            engine = _engine(url, limits, read_connections)
+            engine = _engine(url, limits, read_connections, is_bulk)
             context = await migrate(engine)
         except Exception as error:
             if isinstance(error, Refusal) and error.__cause__ is None:

@@ -5,11 +5,11 @@ run the statements on connections of their own, because Tortoise's queue SQLite 
 task is cancelled.
 """
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from operator import itemgetter
-from typing import Any, NamedTuple, Protocol
+from operator import countOf, itemgetter
+from typing import Any, NamedTuple, Protocol, cast
 
 from .errors import Code, Refusal, over_limit
 from .limits import Limits
@@ -43,7 +43,7 @@ class Dialect:
 
 
 class Source(Protocol):
-    async def fetch(self, sql: str, values: Sequence[Any] = ()) -> Sequence[Row]: ...
+    def fetch(self, sql: str, values: Sequence[Any] = ()) -> Awaitable[Sequence[Row]]: ...
 
 
 class Insert(NamedTuple):
@@ -53,11 +53,15 @@ class Insert(NamedTuple):
     rows: Sequence[Row]
     on_conflict: str = ""
 
-    def columns(self) -> dict[str, tuple[Any, ...]]:
-        """Without those that are null throughout. Most of a task's are, and both drivers are slow to send a null."""
-        names = blank_row(self.model)
-        columns = zip(names, zip(*map(itemgetter(*names), self.rows), strict=True), strict=True)
-        return {name: values for name, values in columns if values.count(None) < len(values)}
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The columns that are not null throughout. Most of a task's are, and both drivers are slow to send a null."""
+        rows = self.rows
+        return tuple(
+            name
+            for name in blank_row(self.model)
+            if rows[0][name] is not None or countOf(map(itemgetter(name), rows), None) < len(rows)
+        )
 
 
 class Update(NamedTuple):
@@ -69,6 +73,11 @@ class Update(NamedTuple):
 
 
 Write = Insert | Update
+
+
+def values_in(rows: Sequence[Row], names: tuple[str, ...]) -> Iterator[tuple[Any, ...]]:
+    """For two names or more."""
+    return map(cast(Callable[[Row], tuple[Any, ...]], itemgetter(*names)), rows)
 
 
 class Transaction(Source, Protocol):
@@ -85,6 +94,9 @@ class Engine(Source, Protocol):
     tortoise_config: dict[str, Any]
     # How many statements `fetch` has run.
     reads: int
+    # How many it runs at once, and whether a quick one runs on the event loop.
+    read_connections: int
+    reads_inline: bool
 
     def migration_lock(self) -> AbstractAsyncContextManager[None]: ...
 

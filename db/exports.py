@@ -99,16 +99,16 @@ async def export(database: Database, org: int, write: Callable[[bytes], object])
     return count
 
 
-def _encoded(column: Column | None, value: object, limits: Limits) -> Any:
-    if column is None:
-        raise Refusal(Code.BAD_INPUT, "This version of tasktrail exports no such field.")
-    if value is None:
-        return column.default
-    if not isinstance(column, CreditsTotal):
-        return column.encode(value, limits)
+def _encode_total(value: object, _limits: Limits) -> str:
     if not isinstance(value, str) or not re.fullmatch(r"[0-9]{1,19}\.[0-9]{6}", value):
         raise Refusal(Code.BAD_INPUT, 'Expected a string with six decimals, such as "12.500000".')
     return str(int(value.replace(".", "")))
+
+
+@cache
+def _encoders(model: Table) -> dict[str, Callable[[object, Limits], Any]]:
+    columns = _exported(model).items()
+    return {name: _encode_total if isinstance(column, CreditsTotal) else column.encode for name, column in columns}
 
 
 @cache
@@ -118,11 +118,14 @@ def _required(model: Table) -> list[str]:
 
 def restored_row(model: Table, line: Row, limits: Limits) -> dict[str, Any]:
     """A whole row, whose `number` is still its place in the organization."""
-    columns, row = _exported(model), dict(blank_row(model))
+    encoders, row = _encoders(model), {**blank_row(model)}
     name = None
     try:
         for name, value in line.items():
-            row[name] = _encoded(columns.get(name), value, limits)
+            if name not in encoders:
+                raise Refusal(Code.BAD_INPUT, "This version of tasktrail exports no such field.")
+            if value is not None:
+                row[name] = encoders[name](value, limits)
         for name in _required(model):
             if row[name] in (None, ""):
                 raise Refusal(Code.BAD_INPUT, "This is missing.")

@@ -64,7 +64,7 @@ def place_of(cursor: str) -> Place:
 
 async def heads(database: Database, orgs: list[int]) -> dict[int, Head]:
     sql = database.statements.matching(Organization, ("number", "feed_epoch", "feed", "feed_pruned"), ("number", "any"))
-    rows = await database.engine.fetch(sql, (orgs,))
+    rows = await database.source.fetch(sql, (orgs,))
     return {row["number"]: Head(row["feed_epoch"], row["feed"], row["feed_pruned"]) for row in rows}
 
 
@@ -78,7 +78,7 @@ async def _rows(
     named = model is Task and any(lookup.column == "id" for lookup, _ in conditions)
     indexed = frozenset({"org", "id" if named else "feed"})
     shape = Shape(projection_of(model, columns), shape_of(conditions), indexed, "sort" if named else "walk", _IN_ORDER)
-    return await database.engine.fetch(database.statements.rows(shape), [*values_of(conditions), limit, 0])
+    return await database.source.fetch(database.statements.rows(shape), [*values_of(conditions), limit, 0])
 
 
 async def entries(

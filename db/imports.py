@@ -49,7 +49,9 @@ def _new_row(ledger: Ledger, model: Table, values: Row) -> Row:
         batch = check_takes_results(ledger.batch(batch_id), batch_id, values["origin"])
         values = {**values, "created_at": batch["created_at"], "finished_at": batch["finished_at"]}
     # A start that was stamped here would put an invented duration in the statistics.
-    return {**new_task(values, at), "started_at": values.get("started_at")}
+    task = new_task(values, at)
+    task["started_at"] = values.get("started_at")
+    return task
 
 
 def _changed_row(ledger: Ledger, known: Row, snapshot: Snapshot) -> Row | None:

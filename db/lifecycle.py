@@ -44,7 +44,7 @@ def check_times(status: str, given: Row) -> None:
         raise Refusal(Code.BAD_INPUT, "A task cannot finish before it starts.", "finishedAt")
 
 
-def _stamped(before: Row | None, task: dict[str, Any], now: int) -> Row:
+def _stamped(before: Row | None, task: dict[str, Any], now: int) -> dict[str, Any]:
     now = max(now, task["created_at"])
     if task["status"] == "PROCESSING" and task["started_at"] is None:
         task["started_at"] = now
@@ -58,7 +58,7 @@ def _stamped(before: Row | None, task: dict[str, Any], now: int) -> Row:
     return task
 
 
-def new_task(values: Row, now: int) -> Row:
+def new_task(values: Row, now: int) -> dict[str, Any]:
     """`values` are in their stored form, here and below."""
     task = {**blank_row(Task), **values, "updated_at": now}
     if task["created_at"] is None:

@@ -1,12 +1,12 @@
 """A pool of held connections. asyncpg's own costs a task and a reset query for each use, more than a read does."""
 
 import asyncio
-from collections import deque
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import Generic, Protocol, TypeVar
 
 from .engine import unavailable
+from .turns import Turns
 
 
 class Connection(Protocol):
@@ -23,53 +23,36 @@ class Pool(Generic[C]):
 
     def __init__(self, connect: Callable[[], Awaitable[C]], size: int, patience: float) -> None:
         self._connect = connect
-        self._patience = patience
+        self._turns = Turns(size, patience, lambda: unavailable(TimeoutError("No connection became free in time.")))
         self._closed = False
-        # None is a place whose connection is not open yet.
-        self._idle: list[C | None] = [None] * size
-        self._waiters: deque[asyncio.Future[C | None]] = deque()
+        self._idle: list[C] = []
         self._cleaning: set[asyncio.Future[None]] = set()
 
     async def take(self) -> C:
-        connection = self._idle.pop() if self._idle else await self._wait()
-        if connection is not None and not connection.is_closed():
+        await self._turns.take()
+        if self._idle and not (connection := self._idle.pop()).is_closed():
             return connection
         try:
             return await self._connect()
         except BaseException:
-            self.give(None)
+            self._turns.give()
             raise
 
     async def renew(self, lost: C) -> C:
         """A new connection in the place of one that was taken. The idle ones are likely to be lost too."""
-        for connection in (lost, *self._idle):
-            if connection is not None:
-                connection.terminate()
+        lost.terminate()
+        self._drop_idle()
         return await self._connect()
 
-    async def _wait(self) -> C | None:
-        waiter: asyncio.Future[C | None] = asyncio.get_running_loop().create_future()
-        self._waiters.append(waiter)
-        try:
-            async with asyncio.timeout(self._patience):
-                return await waiter
-        except BaseException as error:
-            if waiter.done() and not waiter.cancelled():
-                self.give(waiter.result())
-            if isinstance(error, TimeoutError):
-                raise unavailable(TimeoutError("No connection became free in time.")) from error
-            raise
+    def _drop_idle(self) -> None:
+        while self._idle:
+            self._idle.pop().terminate()
 
-    def give(self, connection: C | None) -> None:
-        while self._waiters:
-            waiter = self._waiters.popleft()
-            if not waiter.done():
-                waiter.set_result(connection)
-                return
-        if self._closed and connection is not None:
-            connection.terminate()
-            connection = None
+    def give(self, connection: C) -> None:
         self._idle.append(connection)
+        if self._closed:
+            self._drop_idle()
+        self._turns.give()
 
     def give_after(self, connection: C, clean: Callable[[C], Awaitable[None]]) -> None:
         """For a holder that cannot wait. A connection that fails to be cleaned is closed."""
@@ -93,6 +76,4 @@ class Pool(Generic[C]):
 
     def close(self) -> None:
         self._closed = True
-        idle, self._idle = self._idle, []
-        for connection in idle:
-            self.give(connection)
+        self._drop_idle()

@@ -84,12 +84,14 @@ class PostgresEngine:
     """
 
     dialect = DIALECT
+    reads_inline = False
 
     def __init__(self, url: str, limits: Limits, read_connections: int) -> None:
         address = postgres_address(url)
         self._arguments: dict[str, Any] = {**address.arguments, "timeout": CONNECT_SECONDS}
         self.tortoise_config = {"engine": __name__, "credentials": {"arguments": self._arguments}}
         self.reads = 0
+        self.read_connections = read_connections
         self._limits = limits
         self._is_promised_sessions = address.keeps_sessions
         # Taken to be so until `migration_lock`, which comes first, has looked.

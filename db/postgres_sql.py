@@ -1,15 +1,14 @@
 """The SQL that is PostgreSQL's own."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import asyncpg
 
-from .engine import Dialect, Update, Write
-from .models import Organization, Row, Table, blank_row, columns_of, table_of
+from .engine import Dialect, Update, Write, values_in
+from .models import Organization, Row, Table, columns_of, table_of
 from .statements import slots
 
 if TYPE_CHECKING:
@@ -88,16 +87,14 @@ class Session:
         arrays: list[tuple[Any, ...]] = []
         for write in (write for write in writes if write.rows):
             if isinstance(write, Update):
-                names = (*write.names, "number")
-                parts.append(_Part(write.model, names))
-                arrays += zip(*map(itemgetter(*names), write.rows), strict=True)
-            elif len(write.rows) < COPY_FROM or write.on_conflict:
-                columns = write.columns()
-                parts.append(_Part(write.model, tuple(columns), write.on_conflict))
-                arrays += columns.values()
+                part = _Part(write.model, (*write.names, "number"))
             else:
-                names = tuple(blank_row(write.model))
-                records = map(cast(Callable[[Row], tuple[Any, ...]], itemgetter(*names)), write.rows)
-                await self._connection.copy_records_to_table(table_of(write.model), records=records, columns=names)
+                part = _Part(write.model, write.names, write.on_conflict)
+            records = values_in(write.rows, part.names)
+            if part.on_conflict == "" and len(write.rows) >= COPY_FROM:
+                await self._connection.copy_records_to_table(table_of(part.model), records=records, columns=part.names)
+            else:
+                parts.append(part)
+                arrays += zip(*records, strict=True)
         if parts:
             await self.fetch(_statement(*parts), arrays)

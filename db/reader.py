@@ -1,6 +1,7 @@
 """One caller's reads of tasks and batches. Each applies the caller's view."""
 
 from collections.abc import Collection, Sequence
+from math import inf
 from typing import Any
 
 import orjson
@@ -19,6 +20,8 @@ from .walks import Walk, one_bound_a_side
 # that names no more than this many rows. A common value ends the search by the first means, a rare by the second.
 ROUNDS = ((8, 1_000), (256, 4_000), (4_096, 16_000))
 FEWEST_ROWS_WANTED = 16
+# The second peek for a common word goes this many times as far as the first one's rate calls for.
+MARGIN = 3
 # A filter with more values than this is not peeked along, since each value costs a descent of its index.
 MOST_PEEKED_LISTS = 16
 
@@ -36,7 +39,7 @@ class Reader:
 
     async def fetch(self, shape: Shape, values: Sequence[Any], fewest: int = 0) -> Sequence[Row]:
         """Run a statement whose lookups already hold the view. A result of under `fewest` rows may lack values."""
-        sql, fetch = self.database.statements.rows(shape), self.database.engine.fetch
+        sql, fetch = self.database.statements.rows(shape), self.database.source.fetch
         if not shape.projection.weights:
             return await fetch(sql, values)
         assert self.allowance is not None, "Only a reader with an allowance can weigh rows."
@@ -77,9 +80,12 @@ class Reader:
 
         led = [walk for at in leaders if (walk := Walk(projection, conditions, order, at)).lists <= MOST_PEEKED_LISTS]
         walks = led or [Walk(projection, conditions, order)]
-        has_only_times = len(crossing) == sum(map(len, probes))
-        for reach, most in ROUNDS[:1] if has_only_times else ROUNDS:
-            entries = reach * max(limit + offset, FEWEST_ROWS_WANTED)
+        # Where times cross, the matches may all lie far along the order, and a walk by spread starts near them.
+        is_all_ordered = len(crossing) + len(led) == sum(map(len, probes))
+        rounds = ROUNDS[: 1 if is_all_ordered else 2] if crossing else ROUNDS
+        wanted, enough = limit + offset, inf
+        for reach, most in rounds:
+            entries = int(min(reach * max(wanted, FEWEST_ROWS_WANTED), enough))
             found: dict[Walk, int] = {}
             for walk in walks:
                 rows = await self.fetch(*walk.peek(entries, limit, offset), limit)
@@ -89,11 +95,12 @@ class Reader:
             walks.sort(key=found.__getitem__, reverse=True)
             # A probe for a common word reads all its trigrams' entries. One that turned up so soon is likely common.
             is_near = found[walks[0]] and reach == ROUNDS[0][0] and _SEARCH in lookups
+            enough = MARGIN * entries * wanted / (found[walks[0]] + offset) if is_near else inf
             if not is_near and (few := await self._few(model, conditions, probes, most)):
                 shape = Shape(projection, (*lookups, few.lookup), _BY_NUMBER, "sort", order)
                 values = [*values_of(conditions), *few.values, limit, offset]
                 return await self.fetch(shape, values) if few.values[0] else []
-        if crossing and not led:
+        if crossing:
             return await self.fetch(*walks[0].by_spread([conditions[at] for at in crossing], limit, offset))
         return await self.fetch(*walks[0].page(limit, offset))
 

@@ -6,7 +6,7 @@ gone when the process is, however that ends.
 
 import marshal
 import sqlite3
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
@@ -15,8 +15,9 @@ from .exports import KINDS
 from .limits import MIB
 from .models import Outbox, Row, Table
 from .snapshots import Snapshot
+from .sqlite_sql import ROWS_AT_ONCE, inserts
 
-PIECE_ROWS, PIECE_BYTES = 1_000, 8 * MIB
+PIECE_ROWS, PIECE_BYTES = 5_000, 8 * MIB
 _MODELS = list(KINDS.values())
 _ENTRY = "SELECT rank, file, record, model, body FROM entry"
 
@@ -46,13 +47,25 @@ def _snapshot(model: int, body: bytes) -> Snapshot:
 class Spool:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
+        # The rows that are still to be inserted.
+        self._added: list[tuple[object, ...]] = []
+        self._added_bytes = 0
         connection.executescript(
-            "PRAGMA journal_mode = OFF; PRAGMA temp_store = FILE;"
+            "PRAGMA page_size = 32768; PRAGMA journal_mode = OFF; PRAGMA temp_store = FILE;"
             " CREATE TABLE entry (rank INTEGER PRIMARY KEY, file, record, model, id, origin, request, body)"
         )
 
+    def _execute(self, sql: str, values: Sequence[object] = ()) -> sqlite3.Cursor:
+        self._flush()
+        return self._connection.execute(sql, values)
+
+    def _flush(self) -> None:
+        for sql, runs in inserts("INSERT OR REPLACE INTO entry", "?, ?, ?, ?, ?, ?, ?, ?", self._added):
+            self._connection.executemany(sql, runs)
+        self._added, self._added_bytes = [], 0
+
     def __len__(self) -> int:
-        return self._connection.execute("SELECT COUNT(*) FROM entry").fetchone()[0]
+        return self._execute("SELECT COUNT(*) FROM entry").fetchone()[0]
 
     def add(self, entry: Entry) -> None:
         rank, file, record, (model, values, unsets) = entry
@@ -60,15 +73,17 @@ class Spool:
         record_id = None if model is Outbox else values["id"]
         request = None if values.get("request_id") is None else repr((values["batch_id"], values["request_id"]))
         body = marshal.dumps((values, unsets))
-        row = (rank, file, record, _MODELS.index(model), record_id, values.get("origin"), request, body)
-        self._connection.execute("INSERT OR REPLACE INTO entry VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        self._added.append((rank, file, record, _MODELS.index(model), record_id, values.get("origin"), request, body))
+        self._added_bytes += len(body)
+        if len(self._added) == ROWS_AT_ONCE[0] or self._added_bytes > MIB:
+            self._flush()
 
     def remove(self, entry: Entry) -> None:
-        self._connection.execute("DELETE FROM entry WHERE rank = ?", (entry.rank,))
+        self._execute("DELETE FROM entry WHERE rank = ?", (entry.rank,))
 
     def repeats(self, column: str) -> Iterator[Iterator[Entry]]:
         """Each group of entries that share an `id` or a `request`, in the order in which they were read."""
-        execute = self._connection.execute
+        execute = self._execute
         execute("DROP TABLE IF EXISTS repeated")
         execute(
             "CREATE TABLE repeated AS SELECT group_concat(rank) AS ranks FROM entry"
@@ -80,7 +95,7 @@ class Spool:
             yield (Entry(rank, file, record, _snapshot(model, body)) for rank, file, record, model, body in rows)
 
     def claims(self) -> Iterator[dict[str, Claim]]:
-        cursor = self._connection.execute("SELECT id, file, record, model, origin FROM entry ORDER BY rank")
+        cursor = self._execute("SELECT id, file, record, model, origin FROM entry ORDER BY rank")
         while rows := cursor.fetchmany(PIECE_ROWS):
             yield {
                 record_id: Claim(file, record, _MODELS[model], {"id": record_id, "origin": origin})
@@ -90,7 +105,7 @@ class Spool:
     def pieces(self, after: int = -1) -> Iterator[list[Snapshot]]:
         piece: list[Snapshot] = []
         size = 0
-        for *_, model, body in self._connection.execute(f"{_ENTRY} WHERE rank > ? ORDER BY rank", (after,)):
+        for *_, model, body in self._execute(f"{_ENTRY} WHERE rank > ? ORDER BY rank", (after,)):
             piece.append(_snapshot(model, body))
             size += len(body)
             if len(piece) == PIECE_ROWS or size > PIECE_BYTES:

@@ -30,6 +30,8 @@ READ_THREADS = 4
 OLDEST_VERSION = (3, 35)
 
 _WRITING = "PRAGMA synchronous = FULL; PRAGMA cache_size = -32768"
+# Each commit of an import changes much of the id index. With a longer log, a page goes to the database file less often.
+BULK = f"{_WRITING}; PRAGMA cache_size = -65536; PRAGMA wal_autocheckpoint = 65536; PRAGMA journal_size_limit = -1"
 _READING = "PRAGMA query_only = ON"
 _INLINE = f"{_READING}; PRAGMA busy_timeout = 0; PRAGMA cache_size = -16384"
 
@@ -55,14 +57,17 @@ class _Connection:
         # What the latest `fetch` took, without its waits for the interpreter lock.
         self.cpu_seconds = 0.0
         self._thread = ThreadPoolExecutor(1, "sqlite")
+        writes = pragmas.startswith(_WRITING)
+        # An insert of many rows takes up to a megabyte while it is kept.
+        kept = 64 if writes else 512
         try:
             self.raw = sqlite3.connect(
-                path, limits.max_lock_seconds, isolation_level=None, check_same_thread=False, cached_statements=512
+                path, limits.max_lock_seconds, isolation_level=None, check_same_thread=False, cached_statements=kept
             )
             self.raw.executescript(f"PRAGMA journal_size_limit = {64 << 20}; {pragmas}")
         except sqlite3.Error as error:
             raise _translate(error, limits) from error
-        if pragmas != _WRITING:
+        if not writes:
             self.raw.set_progress_handler(lambda: time.monotonic() > self._deadline, 1000)
 
     def rows(self, sql: str, values: Sequence[Any], seconds: float) -> list[Row]:
@@ -108,8 +113,10 @@ class _Connection:
 
 class SqliteEngine:
     dialect = DIALECT
+    read_connections = READ_THREADS
+    reads_inline = True
 
-    def __init__(self, path: Path, limits: Limits) -> None:
+    def __init__(self, path: Path, limits: Limits, is_bulk: bool) -> None:
         if sqlite3.sqlite_version_info < OLDEST_VERSION:
             raise Refusal(Code.UNAVAILABLE, f"SQLite 3.35 or newer is needed; Python has {sqlite3.sqlite_version}.")
         if not path.parent.is_dir():
@@ -127,7 +134,7 @@ class SqliteEngine:
         # The statements that were slow the last time, and so start in a thread.
         self._slow = LRUCache[str, None](256)
         self._readers = Pool(lambda: self._connect(_READING), READ_THREADS, limits.max_read_seconds)
-        self._writers = Pool(lambda: self._connect(_WRITING), 1, limits.max_lock_seconds)
+        self._writers = Pool(lambda: self._connect(BULK if is_bulk else _WRITING), 1, limits.max_lock_seconds)
         self._turn = FileLock(f"{path}-turn", limits.max_lock_seconds, thread_local=False)
 
     async def _connect(self, pragmas: str) -> _Connection:

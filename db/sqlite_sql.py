@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from operator import itemgetter
 from typing import Any
 
-from .engine import Dialect, Insert, Update, Write
+from .engine import Dialect, Insert, Update, Write, values_in
 from .models import Table, columns_of, table_of
 
 MOST_TRIGRAMS = 12
-# The writing thread must win back the interpreter lock after each statement, so one inserts several rows.
-ROWS_AT_ONCE = 32
+# The writing thread must win back the interpreter lock after each statement, so one inserts many rows. These
+# few sizes keep the statements few, and the largest stays within SQLite's 32,766 parameters.
+ROWS_AT_ONCE = (256, 16, 1)
 
 # A statement, and its values for each time that it runs.
 Runs = tuple[str, Sequence[Sequence[Any]]]
@@ -50,28 +50,31 @@ def _slot(model: Table, name: str) -> str:
     return DIALECT.write_bulky.format("?") if columns_of(model)[name].bulky else "?"
 
 
-def _inserts(insert: Insert) -> Iterator[Runs]:
-    columns, count = insert.columns(), len(insert.rows)
-    slots = f"({', '.join(_slot(insert.model, name) for name in columns)})"
-    values = list(chain.from_iterable(zip(*columns.values(), strict=True)))
-    cut = (count - count % ROWS_AT_ONCE) * len(columns)
-    for rows, part in ((ROWS_AT_ONCE, values[:cut]), (1, values[cut:])):
-        if part:
-            # OR FAIL spares a journal of the statement. The whole transaction is rolled back anyway.
-            start = f"INSERT OR FAIL INTO {table_of(insert.model)} ({', '.join(columns)}) VALUES"
-            step = rows * len(columns)
-            runs = [part[at : at + step] for at in range(0, len(part), step)]
-            yield f"{start} {', '.join([slots] * rows)} {insert.on_conflict}", runs
+def inserts(start: str, slots: str, rows: Sequence[Sequence[Any]], end: str = "") -> Iterator[Runs]:
+    """`slots` are one row's."""
+    for step in ROWS_AT_ONCE:
+        if cut := len(rows) - len(rows) % step:
+            runs = [[*chain(*rows[at : at + step])] for at in range(0, cut, step)]
+            yield f"{start} VALUES {', '.join([f'({slots})'] * step)} {end}", runs
+            rows = rows[cut:]
+
+
+def _insert(insert: Insert) -> Iterator[Runs]:
+    (model, rows, on_conflict), names = insert, insert.names
+    # OR FAIL spares a journal of the statement. The whole transaction is rolled back anyway.
+    start = f"INSERT OR FAIL INTO {table_of(model)} ({', '.join(names)})"
+    slots = ", ".join(_slot(model, name) for name in names)
+    return inserts(start, slots, list(values_in(rows, names)), on_conflict)
 
 
 def _update(update: Update) -> Runs:
     model, rows, names = update
     assignments = ", ".join(f"{name} = {_slot(model, name)}" for name in names)
     sql = f"UPDATE OR FAIL {table_of(model)} SET {assignments} WHERE number = ?"
-    return sql, list(map(itemgetter(*names, "number"), rows))
+    return sql, list(values_in(rows, (*names, "number")))
 
 
 def runs_of(writes: Sequence[Write]) -> Iterator[Runs]:
     for write in writes:
         if write.rows:
-            yield from [_update(write)] if isinstance(write, Update) else _inserts(write)
+            yield from [_update(write)] if isinstance(write, Update) else _insert(write)

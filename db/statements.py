@@ -36,7 +36,8 @@ class Shape(NamedTuple):
     - `walk`: along an index that gives the order; limit and offset. If the last lookup is an `each`, the walks of its
       values are merged; if it is `BY_TAG`, the tag's index is walked.
     - `peek`: a walk that gives up after a number of index entries, or at a time; those two, then limit and offset.
-    - `spread`: the merged walks of each of SPREADS, for which the lookups' values come in turn; limit and offset.
+    - `spread`: a walk for each of SPREADS, merged. The smallest is a `walk` by the first half of the lookups, after
+      which its limit comes again. Each other has the second half, and a time to give up at. Then limit and offset.
     - `sort`: fetch, then sort; limit and offset.
     - `walk_each`: a page for each value of the `each` lookup, in order; their limit and offset.
     """
@@ -74,6 +75,13 @@ class _Hidden(Q):
     def resolve(self, resolve_context: ResolveContext) -> QueryModifier:
         criterion = super().resolve(resolve_context).where_criterion
         return QueryModifier(where_criterion=_Text(lambda ctx: f"({criterion.get_sql(ctx)}) IS TRUE"))
+
+
+def _up_to(lookups: Iterable[Lookup], conditions: list[Q], order: Order, horizon: str, end: str) -> list[Q]:
+    """Stop a walk at the time that a query gives, or else at `end`."""
+    # SQLite stops at only one bound a side, so it must not choose the caller's far one over the horizon.
+    kept = [_Hidden(one) if lookup == order.far_bound else one for lookup, one in zip(lookups, conditions, strict=True)]
+    return [*kept, _Sql(f"{order.column} {'>=' if order.descending else '<='} COALESCE(({horizon}), {end})")]
 
 
 def slots() -> Iterator[str]:
@@ -179,7 +187,7 @@ class Statements:
         if form == "spread":
             return self._by_spread(shape)
         if form in ("walk", "peek"):
-            return self._walk(shape)
+            return self._walk(shape, slot)
         conditions = self.conditions(model, lookups, indexed, slot)
         end = "" if form == "all" else f" LIMIT {next(slot)} OFFSET {next(slot)}"
         return self.select(model, self._terms(projection, slot), conditions, order, sorts=True) + end
@@ -197,20 +205,17 @@ class Statements:
         page = self.select(shape.projection.model, terms, among, shape.order, sorts=True)
         return f"{page} LIMIT {limit} OFFSET {offset}"
 
-    def _walk(self, shape: Shape) -> str:
+    def _walk(self, shape: Shape, slot: Iterator[str]) -> str:
         projection, lookups, indexed, form, order = shape
         assert order is not None
-        model, slot = projection.model, slots()
+        model = projection.model
         walked = TaskTag if lookups[-1] == BY_TAG else model
         conditions = self.conditions(model, lookups, indexed, slot)
         values = next(slot) if lookups[-1].operator == "each" else None
         if form == "peek":
             visible = [condition for condition in conditions if not isinstance(condition, _Hidden)]
-            horizon = f"COALESCE(({self._horizon(walked, visible, order, values, next(slot))}), {next(slot)})"
-            # SQLite stops at only one bound a side, so it must not choose the caller's far one over the horizon.
-            pairs = zip(lookups, conditions, strict=True)
-            conditions = [_Hidden(one) if lookup == order.far_bound else one for lookup, one in pairs]
-            conditions.append(_Sql(f"{order.column} {'>=' if order.descending else '<='} {horizon}"))
+            horizon = self._horizon(walked, visible, order, values, next(slot))
+            conditions = _up_to(lookups, conditions, order, horizon, next(slot))
         if walked is model and not values:
             end = f" LIMIT {next(slot)} OFFSET {next(slot)}"
             return self.select(model, self._terms(projection, slot), conditions, order) + end
@@ -231,16 +236,25 @@ class Statements:
         return self.select(model, {"time": nearest}, self._among(each))
 
     def _by_spread(self, shape: Shape) -> str:
-        model, slot = shape.projection.model, slots()
+        projection, lookups, indexed, _, order = shape
+        assert order is not None
+        model, slot, half = projection.model, slots(), len(lookups) // 2
+        keys = projection_of(model, ("number", order.column))
+        # The smallest spread, which most records have, has no index of its own. Its page limits the others' walks.
+        closest = self._walk(Shape(keys, lookups[:half], indexed, "walk", order), slot)
+        last = f"{'MIN' if order.descending else 'MAX'}({order.column})"
+        horizon = f"SELECT CASE WHEN COUNT(*) = CAST({next(slot)} AS BIGINT) THEN {last} END FROM closest"
         walks: list[str] = []
-        for spread in SPREADS:
-            conditions = self.conditions(model, shape.lookups, shape.indexed, slot)
-            # The smallest, which most records have, has no index of its own.
-            own = [] if spread == SPREADS[0] else [_Sql(f"spread = {spread}")]
-            walks.append(self.select(model, _NUMBER, conditions + own, shape.order))
-        return self._merged(
-            shape, lambda limit: " UNION ALL ".join(f"SELECT * FROM ({walk} {limit}) AS walk" for walk in walks), slot
-        )
+        for spread in SPREADS[1:]:
+            conditions = self.conditions(model, lookups[half:], frozenset({"org", order.column}), slot)
+            conditions = _up_to(lookups[half:], conditions, order, horizon, next(slot))
+            walks.append(self.select(model, _NUMBER, [*conditions, _Sql(f"spread = {spread}")], order))
+
+        def numbers(limit: str) -> str:
+            others = (f"SELECT number FROM ({walk} {limit}) AS walk" for walk in walks)
+            return " UNION ALL ".join(("SELECT number FROM closest", *others))
+
+        return f"WITH closest AS MATERIALIZED ({closest}) {self._merged(shape, numbers, slot)}"
 
     def _some(self, shape: Shape) -> str:
         model, slot, (column, operator) = shape.projection.model, slots(), shape.lookups[-1]

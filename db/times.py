@@ -15,6 +15,8 @@ MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 
+NUMBERS = (int, float)
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 # As seconds this is the year 5138, and as milliseconds 1973.
@@ -34,18 +36,15 @@ def system_clock() -> int:
 def read_iso(text: str) -> datetime:
     """With or without an offset. Raises ValueError."""
     text = text.upper()
-    if _COARSE_FRACTION.search(text):
+    # Nearly every time has its seconds in this place.
+    if text[13:17:3] != "::" and _COARSE_FRACTION.search(text):
         raise ValueError("Only seconds may have a fraction.")
     return datetime.fromisoformat(text)
 
 
 def parse_time(value: object) -> datetime:
     """Read ISO 8601 with an offset, or Unix seconds as a number."""
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        if not abs(value) < _LARGEST_UNIX_SECONDS:
-            raise Refusal(Code.BAD_INPUT, f"{value} looks like Unix milliseconds; give Unix seconds.")
-        moment = _EPOCH + round(Decimal(repr(max(value, -(10**10)))) * SECOND) * _MICROSECOND
-    elif isinstance(value, datetime):
+    if isinstance(value, datetime):
         moment = value
     elif isinstance(value, str):
         try:
@@ -53,6 +52,10 @@ def parse_time(value: object) -> datetime:
         except ValueError:
             reason = f"{value[:60]!r} is not an ISO 8601 time such as 2026-03-01T09:00:00Z. Unix seconds go unquoted."
             raise Refusal(Code.BAD_INPUT, reason) from None
+    elif isinstance(value, NUMBERS) and not isinstance(value, bool):
+        if not abs(value) < _LARGEST_UNIX_SECONDS:
+            raise Refusal(Code.BAD_INPUT, f"{value} looks like Unix milliseconds; give Unix seconds.")
+        moment = _EPOCH + round(Decimal(repr(max(value, -(10**10)))) * SECOND) * _MICROSECOND
     else:
         raise Refusal(Code.BAD_INPUT, "A time is an ISO 8601 string or a number of Unix seconds.")
     if moment.tzinfo is None:
@@ -61,7 +64,8 @@ def parse_time(value: object) -> datetime:
 
 
 def to_micros(moment: datetime) -> int:
-    return (moment - _EPOCH) // _MICROSECOND
+    since = moment - _EPOCH
+    return since.days * DAY + since.seconds * SECOND + since.microseconds
 
 
 class _Hours(dict[int, str]):

@@ -105,7 +105,7 @@ async def totals(
     values = [value for _, within, _ in parts for value in values_of(within)]
     if grouping.columns or grouping.interval:
         values.append(most_groups)
-    return await reader.database.engine.fetch(_statement(reader.database.statements, shape, grouping), values)
+    return await reader.database.source.fetch(_statement(reader.database.statements, shape, grouping), values)
 
 
 async def count(reader: Reader, model: Table, conditions: list[Condition]) -> int:

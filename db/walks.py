@@ -4,7 +4,7 @@ from typing import Any
 
 import orjson
 
-from .conditions import Condition, Lookup, shape_of, values_of, where
+from .conditions import Condition, shape_of, values_of, where
 from .cursors import Order
 from .models import SPREADS
 from .projections import Projection
@@ -36,53 +36,56 @@ def one_bound_a_side(conditions: list[Condition], column: str) -> list[Condition
     return others + [where(column, side, *tightest(places[side])) for side, tightest in sides if places[side]]
 
 
+def _end(conditions: list[Condition], order: Order) -> int:
+    """The time past which no row can be."""
+    far = order.far_bound
+    return next((values[0] for lookup, values in conditions if lookup == far), -1 if order.descending else _NO_NUMBER)
+
+
 class Walk:
     """Along the index of the condition at `leader`, or without one along the order's own."""
 
-    __slots__ = ("_conditions", "_indexed", "_order", "_projection", "lists")
+    __slots__ = ("_conditions", "_indexed", "_leader", "_led", "_order", "_projection", "lists")
 
     def __init__(
         self, projection: Projection, conditions: list[Condition], order: Order, leader: int | None = None
     ) -> None:
+        self._projection, self._conditions, self._order, self._leader = projection, conditions, order, leader
         # How many of the index's lists are merged.
         self.lists = 1
         column = "org"
         if leader is not None:
-            (column, operator), (value,) = conditions[leader]
+            (column, operator), (value,) = last = conditions[leader]
             if operator == "any":
-                self.lists, last = len(value), Condition(Lookup(column, "each"), (value,))
+                self.lists, last = len(value), where(column, "each", value)
             elif column == "tags":
                 column, last = BY_TAG.column, Condition(BY_TAG, (orjson.loads(value),))
-            else:
-                last = conditions[leader]
             conditions = [*conditions[:leader], *conditions[leader + 1 :], last]
-        self._projection, self._conditions, self._order = projection, conditions, order
-        self._indexed = frozenset(("org", order.column, column))
+        self._led, self._indexed = conditions, frozenset(("org", order.column, column))
 
     def page(self, limit: int, offset: int) -> Statement:
-        shape = Shape(self._projection, shape_of(self._conditions), self._indexed, "walk", self._order)
-        return shape, [*values_of(self._conditions), limit, offset]
+        shape = Shape(self._projection, shape_of(self._led), self._indexed, "walk", self._order)
+        return shape, [*values_of(self._led), limit, offset]
 
     def peek(self, entries: int, limit: int, offset: int) -> Statement:
         """Its rows are the page if they fill it."""
-        conditions, order = self._conditions, self._order
-        lookups, far = shape_of(conditions), order.far_bound
-        end = conditions[lookups.index(far)].values[0] if far in lookups else -1 if order.descending else _NO_NUMBER
         each = max(entries // max(self.lists, 1), limit + offset)
-        shape = Shape(self._projection, lookups, self._indexed, "peek", order)
-        return shape, [*values_of(conditions), each, end, limit, offset]
+        shape = Shape(self._projection, shape_of(self._led), self._indexed, "peek", self._order)
+        return shape, [*values_of(self._led), each, _end(self._led, self._order), limit, offset]
+
+    def _widened(self, bounds: list[Condition], spread: int) -> list[Condition]:
+        column = self._order.column
+        widened = [
+            where(column, operator, time - spread if operator in ("gt", "gte") else time + spread)
+            for (_, operator), (time,) in bounds
+        ]
+        return one_bound_a_side(self._conditions + widened, column)
 
     def by_spread(self, bounds: list[Condition], limit: int, offset: int) -> Statement:
         """Among records whose times lie close together, a bound on one time is nearly a bound on the order's."""
-        column = self._order.column
-        values: list[Any] = []
-        conditions = self._conditions
-        for spread in SPREADS:
-            widened = [
-                where(column, operator, time - spread if operator in ("gt", "gte") else time + spread)
-                for (_, operator), (time,) in bounds
-            ]
-            conditions = one_bound_a_side(self._conditions + widened, column)
-            values += values_of(conditions)
-        shape = Shape(self._projection, shape_of(conditions), self._indexed, "spread", self._order)
-        return shape, [*values, limit, offset]
+        closest, *others = (self._widened(bounds, spread) for spread in SPREADS)
+        shape, values = Walk(self._projection, closest, self._order, self._leader).page(limit + offset, 0)
+        values.append(limit + offset)
+        for conditions in others:
+            values += [*values_of(conditions), _end(conditions, self._order)]
+        return shape._replace(lookups=shape.lookups + shape_of(closest), form="spread"), [*values, limit, offset]

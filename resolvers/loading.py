@@ -5,7 +5,7 @@ from typing import Any
 
 from ..db.conditions import where
 from ..db.cursors import cursor_of
-from ..db.models import Row, Table, Task
+from ..db.models import Row, Table
 from ..db.projections import TYPENAME, Projection
 from ..db.totals import count, counts
 from ..schema.fields import Members, Relation
@@ -17,16 +17,12 @@ _AT_NODES = (("nodes",), ("edges", "node"))
 _BY_ID = ("id",)
 
 
-def _type_name(model: Table | None) -> str:
-    return "User" if model is None else "Task" if model is Task else "Batch"
-
-
 def _projection(context: Context, need: Need, *, with_view: bool = False) -> Projection:
     return need.projections[with_view, context.allowance is not None]
 
 
 def need_by_id(selected: Selected, model: Table | None, *path: str, extra: tuple[str, ...] = ()) -> Need:
-    return selected.need(_type_name(model), (path,), _BY_ID + extra)
+    return selected.need(model.__name__ if model else "User", (path,), _BY_ID + extra)
 
 
 async def read_by_ids(context: Context, need: Need, ids: Collection[str]) -> dict[str, Row]:
@@ -73,7 +69,7 @@ async def connections(
     paging = Paging(model, context.arguments[selected], reader)
     order, has_cursors = paging.order, "edges.cursor" in names
     extra = (order.column, "number") if has_cursors or "pageInfo" in names else ()
-    need = selected.need(_type_name(model), _AT_NODES, extra if column is None else (*extra, column))
+    need = selected.need(model.__name__, _AT_NODES, extra if column is None else (*extra, column))
 
     async def fetch(projection: Projection, *page: Any) -> dict[str, Any]:
         if column is None:
@@ -84,7 +80,7 @@ async def connections(
     if "nodes" in names or "edges" in names or "pageInfo" in names:
         behind = None
         if (check := paging.other_side(names)) is not None:
-            keys_only = selected.need(_type_name(model), (), (column or "number",))
+            keys_only = selected.need(model.__name__, (), (column or "number",))
             behind = await fetch(keys_only.projections[False, False], *check)
         # Nothing may be awaited between this and `load_related`, which charges the rows to the allowance.
         fetched = await fetch(_projection(context, need), *paging.range(names))

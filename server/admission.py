@@ -46,8 +46,8 @@ class Admission:
             self._weighing = limits, outline, rows, promised or CROWDED_BYTES, hold.take
             context.allowance = self.allowance()
             self.is_long = rows > LONG_ROWS
-        context.database = share.reads.database
-        share.reads.fields += fields
+        context.database = share.database
+        share.fields += fields
         share.requests += requests
         capacity.requests += requests
         capacity.spare -= promised
@@ -61,7 +61,7 @@ class Admission:
 
     def end(self) -> None:
         capacity, share, fields, requests, promised = self._taken
-        share.reads.fields -= fields
+        share.fields -= fields
         share.requests -= requests
         capacity.requests -= requests
         capacity.spare += promised

@@ -1,7 +1,6 @@
 """The ASGI application."""
 
 import asyncio
-import gc
 import logging
 from collections.abc import AsyncGenerator, Awaitable
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -12,6 +11,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import BaseRoute, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from ..db.capacity import collect_seldom
 from ..db.database import Database, open_database
 from ..db.errors import Refusal
 from ..db.hub import Hub
@@ -144,9 +144,7 @@ class Application:
 
 def create_app() -> Application:
     """The application of one server process, set up from the environment."""
-    # Rows and replies are many short-lived containers without cycles, which the default thresholds keep scanning.
-    gc.freeze()
-    gc.set_threshold(50_000, 10, 10)
+    collect_seldom()
     settings = load_settings()
     configure_logs(settings)
     return Application(settings)

@@ -3,9 +3,9 @@
 import asyncio
 import time
 from functools import cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 from websockets.protocol import State
 
@@ -14,6 +14,31 @@ from .settings import load_settings
 from .sockets import ENCODED_TEXT, CloseCode
 
 _settings = cache(load_settings)
+
+
+class _OnePacket:
+    """Stands for a response's transport until its head is sent. uvicorn gives that a packet and a system call."""
+
+    __slots__ = ("_cycle", "_head", "_transport")
+
+    def __init__(self, cycle: RequestResponseCycle) -> None:
+        self._cycle, self._transport, self._head = cycle, cycle.transport, b""
+
+    def write(self, data: bytes) -> None:
+        cycle = self._cycle
+        # Only a head that gives a length is sure to be followed by a body.
+        if cycle.expected_content_length and not self._head:
+            self._head = data
+            return
+        if cycle.response_started:
+            cycle.transport = self._transport
+        self._transport.write(self._head + data)
+
+    def is_closing(self) -> bool:
+        return self._transport.is_closing()
+
+    def close(self) -> None:
+        self._transport.close()
 
 
 class HttpConnection(HttpToolsProtocol):
@@ -29,6 +54,11 @@ class HttpConnection(HttpToolsProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
         self._unset_keepalive_if_required()
+
+    def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
+        if cycle.scope["method"] != "HEAD":
+            cycle.transport = cast(asyncio.Transport, _OnePacket(cycle))
+        HttpToolsProtocol._start_asgi_task(self, cycle, app)
 
     def data_received(self, data: bytes) -> None:
         HttpToolsProtocol.data_received(self, data)

@@ -5,6 +5,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import lru_cache
 from math import prod
 from typing import Any, NamedTuple, cast
 
@@ -73,7 +74,8 @@ class Cost:
             self._reads += 1
             self._add(root, (), None, 1)
         limits.check("max_operation_reads", self._reads, "This operation has {} root fields, relations and connections")
-        self._fixed = None if self._sizers else self._estimate({})
+        # A client mostly repeats its page sizes.
+        self._estimate = lru_cache(maxsize=1)(self._estimate_for)
 
     def _add(self, field: Selected, chain: tuple[Selected, ...], sized_by: Selected | None, times: int) -> None:
         self._terms[chain][1] += times * (len(field.key) + FIELD_BYTES + _LONG_VALUES.get(field.name, 0))
@@ -95,9 +97,8 @@ class Cost:
             for inner in fields:
                 self._add(inner, chain, sized_by, times)
 
-    def _estimate(self, arguments: dict[Selected, Any]) -> Estimate:
-        limits = self._limits
-        sizes = {field: sizer(arguments[field], limits) for field, sizer in self._sizers.items()}
+    def _estimate_for(self, *lengths: int) -> Estimate:
+        limits, sizes = self._limits, dict(zip(self._sizers, lengths, strict=True))
         rows = outline = stored = 0
         for chain, (item_rows, item_outline, item_stored) in self._terms.items():
             items = prod([sizes[field] for field in chain])
@@ -113,4 +114,4 @@ class Cost:
         return Estimate(rows, outline, stored)
 
     def check(self, arguments: dict[Selected, Any]) -> Estimate:
-        return self._fixed or self._estimate(arguments)
+        return self._estimate(*[sizer(arguments[field], self._limits) for field, sizer in self._sizers.items()])

@@ -1,5 +1,6 @@
 """What an HTTP request's headers say. Clients repeat them exactly, so each set is read once."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -8,9 +9,7 @@ from .requests import CREDENTIAL_HEADERS, credentials_of, text_headers
 
 JSON = b"application/json; charset=utf-8"
 GRAPHQL_RESPONSE = b"application/graphql-response+json; charset=utf-8"
-READ_HEADERS = frozenset(
-    name.encode() for name in ("accept", "accept-encoding", "content-type", "host", *CREDENTIAL_HEADERS)
-)
+_READ = frozenset(name.encode() for name in ("accept", "accept-encoding", "content-type", "host", *CREDENTIAL_HEADERS))
 
 
 class Head(NamedTuple):
@@ -52,7 +51,7 @@ def _media_type(accepted: dict[str, float]) -> bytes | None:
 
 
 @lru_cache(maxsize=1024)
-def head_of(headers: tuple[tuple[bytes, bytes], ...]) -> Head:
+def _head_of(headers: tuple[tuple[bytes, bytes], ...]) -> Head:
     pairs = text_headers(headers)
 
     def joined(wanted: str) -> str:
@@ -69,3 +68,15 @@ def head_of(headers: tuple[tuple[bytes, bytes], ...]) -> Head:
         accepts_html=accepted.get("text/html", 0) > 0,
         accepts_gzip=encodings.get("gzip", encodings.get("*", 0)) > 0,
     )
+
+
+def read_headers(headers: Iterable[tuple[bytes, bytes]]) -> tuple[Head, bytes]:
+    """What they say, and the length that they give for the body."""
+    read: list[tuple[bytes, bytes]] = []
+    length = b"0"
+    for header in headers:
+        if header[0] in _READ:
+            read.append(header)
+        elif header[0] == b"content-length":
+            length = header[1]
+    return _head_of(tuple(read)), length

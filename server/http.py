@@ -15,7 +15,7 @@ from .auth import Credentials
 from .errors import Reply, failure
 from .events import notice_disconnect, send_events, send_in_pieces
 from .graphiql import graphiql_page
-from .headers import GRAPHQL_RESPONSE, JSON, READ_HEADERS, Head, head_of
+from .headers import GRAPHQL_RESPONSE, JSON, Head, read_headers
 from .operations import Operations, Request
 from .origins import with_cors
 from .persisted import UnknownHash
@@ -32,6 +32,8 @@ GZIP_FROM = 1400
 GZIP_IN_THREAD_FROM = 128 * KIB
 # For a request that did not run, where the client accepts the media type under which statuses have meaning.
 _STATUSES = {Code.UNAUTHENTICATED: 401, Code.FORBIDDEN: 403, Code.UNAVAILABLE: 503, Code.INTERNAL: 500}
+# Stands for headers that were refused.
+_UNREAD = read_headers([])[0]
 
 
 class HttpRefusal(Exception):
@@ -74,70 +76,31 @@ class HttpEndpoint:
         return self._app(scope, receive, send)
 
     async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_post, length = scope["method"] == "POST", b"0"
-        read: list[Header] = []
-        for header in scope["headers"]:
-            if header[0] in READ_HEADERS:
-                read.append(header)
-            elif header[0] == b"content-length":
-                length = header[1]
-        media_type, accepts_gzip, status, more_headers = JSON, False, None, ()
-        hold = Hold(self._operations.capacity)
+        head, status, headers, hold = _UNREAD, None, (), Hold(self._operations.capacity)
         try:
             try:
-                head = head_of(tuple(read))
-                media_type, accepts_gzip = head.media_type or JSON, head.accepts_gzip
-                if is_post:
-                    if not head.sends_json:
-                        raise HttpRefusal(
-                            415, "Send the header `Content-Type: application/json`, and the body in UTF-8."
-                        )
-                    if (body := await self._body(receive, length, head.credentials, hold)) is None:
-                        return
-                    if len(body) <= self._plain_bytes:
-                        parameters = decode_json(body, "The body")
-                    else:
-                        parameters = await self._parameters(body, head.credentials, hold)
-                    del body
-                elif scope["method"] == "GET":
-                    if len(scope["query_string"]) > self._anonymous_bytes:
-                        await self._admit(head.credentials, hold, len(scope["query_string"]))
-                    parameters = url_parameters(scope["query_string"])
-                    if head.accepts_html and not parameters.keys() & {"query", "extensions"}:
-                        await self._page(scope, receive, send)
-                        return
-                else:
-                    raise HttpRefusal(405, "Use POST, or GET for a query.", (b"allow", b"GET, POST"))
-                base_url = self._public_url or f"{scope['scheme']}://{head.host}"
-                request = request_of(parameters, head.credentials, base_url, self._operations.persisted, hold)
-                if not is_post and self._operations.kind(request) == "mutation":
-                    raise HttpRefusal(405, "Use POST for a mutation.", (b"allow", b"POST"))
-                if (head.accepts_events or not head.media_type) and self._is_streamed(head, request):
-                    await send_events(self._operations, request, receive, send)
-                    return
+                head, length = read_headers(scope["headers"])
+                reply = await self._reply(scope, receive, send, head, length, hold)
             except HttpRefusal as error:
-                reply, status, more_headers = failure(error.refusal), error.status, error.headers
+                reply, status, headers = failure(error.refusal), error.status, error.headers
             except UnknownHash as error:
                 # Apollo's gateway sends the text only after a 200.
                 reply, status = failure(error), 200
             except Refusal as refusal:
                 reply, status = failure(refusal), 400
-            else:
-                if WAIT not in request.query or self._operations.kind(request) != "query":
-                    reply = await self._operations.execute(request)
-                elif (reply := await self._execute_while_connected(request, receive)) is None:
-                    return
+            if reply is None:
+                return
             if status is None:
-                is_refused = "data" not in reply and media_type is GRAPHQL_RESPONSE
-                status, more_headers = _status_of(reply) if is_refused else (200, ())
+                is_refused = "data" not in reply and head.media_type is GRAPHQL_RESPONSE
+                status, headers = _status_of(reply) if is_refused else (200, ())
             body = self._operations.encode(reply, hold)
             del reply
-            headers = [(b"content-type", media_type), *more_headers]
-            if accepts_gzip and len(body) >= GZIP_FROM:
+            headers = [(b"content-type", head.media_type or JSON), *headers]
+            if head.accepts_gzip and len(body) >= GZIP_FROM:
                 body = await _compressed(body)
                 headers += [(b"content-encoding", b"gzip"), (b"vary", b"Accept-Encoding")]
             # No cache keeps the answer to a POST unless it is told to.
-            if not is_post:
+            if scope["method"] != "POST":
                 headers.append((b"cache-control", b"no-store"))
             headers.append((b"content-length", b"%d" % len(body)))
             await send({"type": "http.response.start", "status": status, "headers": headers})
@@ -149,6 +112,38 @@ class HttpEndpoint:
         finally:
             if hold.size:
                 hold.release()
+
+    async def _reply(
+        self, scope: Scope, receive: Receive, send: Send, head: Head, length: bytes, hold: Hold
+    ) -> Reply | None:
+        """None where the client has gone, or has been answered with a page or a stream."""
+        operations, is_post = self._operations, scope["method"] == "POST"
+        if is_post:
+            if not head.sends_json:
+                raise HttpRefusal(415, "Send the header `Content-Type: application/json`, and the body in UTF-8.")
+            if (body := await self._body(receive, length, head.credentials, hold)) is None:
+                return None
+            if len(body) > self._plain_bytes:
+                await self._admit_values(body, head.credentials, hold)
+            parameters = decode_json(body, "The body")
+            del body
+        elif scope["method"] == "GET":
+            if len(scope["query_string"]) > self._anonymous_bytes:
+                await self._admit(head.credentials, hold, len(scope["query_string"]))
+            parameters = url_parameters(scope["query_string"])
+            if head.accepts_html and not parameters.keys() & {"query", "extensions"}:
+                return await self._page(scope, receive, send)
+        else:
+            raise HttpRefusal(405, "Use POST, or GET for a query.", (b"allow", b"GET, POST"))
+        base_url = self._public_url or f"{scope['scheme']}://{head.host}"
+        request = request_of(parameters, head.credentials, base_url, operations.persisted, hold)
+        if not is_post and operations.kind(request) == "mutation":
+            raise HttpRefusal(405, "Use POST for a mutation.", (b"allow", b"POST"))
+        if (head.accepts_events or not head.media_type) and self._is_streamed(head, request):
+            return await send_events(operations, request, receive, send)
+        if WAIT in request.query and operations.kind(request) == "query":
+            return await self._execute_while_connected(request, receive)
+        return await operations.execute(request)
 
     def _is_streamed(self, head: Head, request: Request) -> bool:
         if not head.accepts_events:
@@ -195,14 +190,13 @@ class HttpEndpoint:
         except Refusal as refusal:
             raise HttpRefusal(None, refusal) from None
 
-    async def _parameters(self, body: bytes, credentials: Credentials, hold: Hold) -> object:
+    async def _admit_values(self, body: bytes, credentials: Credentials, hold: Hold) -> None:
         try:
             size = parsed_size(body, self._settings)
         except Refusal as refusal:
             raise HttpRefusal(413, refusal) from None
         if hold.share:
             await self._admit(credentials, hold, size)
-        return decode_json(body, "The body")
 
     async def _execute_while_connected(self, request: Request, receive: Receive) -> Reply | None:
         """A wait would otherwise keep its place for a minute after its client has left."""

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import httpx
 from harness import environment, eventually
 from tasktrail.cli.main import main
+from tasktrail.db import spool
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
@@ -22,6 +23,8 @@ def _run(variables, log, arguments):
     with log.open("a") as file:
         for stream in (1, 2):
             os.dup2(file.fileno(), stream)
+    # So that a small import has several pieces to be killed between.
+    spool.PIECE_ROWS = 1000
     sys.argv = ["tasktrail", *map(str, arguments)]
     main()
 

@@ -189,6 +189,7 @@ def test_random_lists_match_the_model_on_every_route(world, monkeypatch):
     with statement_log(world.server) as log:
         for given in ({"tags": ["red"]}, {"tags": ["rare", "red"]}, {"search": "render"}, {"search": "xzy"}):
             check_list(world, world.whole, "tasks", given, ORDERS[0], {})
+        check_list(world, world.whole, "tasks", {"tags": ["red", "Red"]}, ORDERS[0], {"first": 200})
         for kind in (["tasks"] * 5 + ["batches"]) * 80:
             view, paging = any_view(random, world), any_paging(random, getattr(world.whole, kind))
             check_list(world, view, kind, any_filter(random, world, kind), random.choice(ORDERS), paging)

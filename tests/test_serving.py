@@ -77,6 +77,20 @@ def test_by_default_forwarded_headers_are_ignored_and_requests_are_not_logged(de
     assert entries(demo, "Ready") and not entries(demo, "Request")
 
 
+def test_heads_without_a_body_and_interim_replies_are_not_kept_back(demo):
+    body = b'{"query": "{ __typename }"}'
+    post = b"POST /graphql HTTP/1.1\r\nContent-Type: application/json\r\nContent-Length: %d\r\n" % len(body)
+    with socket.create_connection(("127.0.0.1", demo.port), timeout=60) as connection:
+        for message, start, end in [
+            (b"HEAD /healthz HTTP/1.1\r\n\r\n", b"HTTP/1.1 200", b"\r\n\r\n"),
+            (post + b"Expect: 100-continue\r\n\r\n", b"HTTP/1.1 100", b"\r\n\r\n"),
+            (body, b"HTTP/1.1 200", b'{"data":{"__typename":"Query"}}'),
+        ]:
+            connection.sendall(message)
+            packet = connection.recv(4096)
+            assert packet.startswith(start) and packet.endswith(end)
+
+
 def test_a_socket_message_is_limited_like_a_body(demo):
     with connect(f"ws://127.0.0.1:{demo.port}/graphql", subprotocols=["graphql-transport-ws"], proxy=None) as client:
         client.send(" " * 2001)

@@ -120,7 +120,7 @@ def test_a_read_that_is_cancelled_at_any_step_holds_nothing(new_database):
                 for _ in range(steps):
                     await asyncio.sleep(0)
                     # Lets the database's answer arrive before the next step.
-                    time.sleep(0.02)
+                    time.sleep(0.02)  # noqa: ASYNC251
                 read.cancel()
                 await asyncio.wait([read])
                 await asyncio.to_thread(eventually, lambda: is_unlocked(url))

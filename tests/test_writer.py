@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 from harness import Server
-from tasktrail.db import accounts, batch_commands, task_commands, writer
+from tasktrail.db import accounts, batch_commands, task_commands, transfer, writer
 from tasktrail.db.drafts import Draft
 from tasktrail.db.errors import Refusal
 from tasktrail.db.ledger import Command
@@ -102,6 +102,27 @@ def test_groups_are_bounded_and_a_set_based_command_runs_alone(server, api):
         for command in commands:
             setattr(command, weight, most // 2)
         assert submit(server, api, *commands)[1] == 2
+
+
+def test_a_committed_write_is_answered_though_the_next_group_is_stuck(server, api, monkeypatch):
+    database, load = server.app.database, transfer.load
+
+    async def run():
+        org = (await accounts.organization(database, api.org))["number"]
+        first, second = create("a"), create("b")
+        first.alone = True
+
+        async def load_after_the_first_answer(transaction, ledger, commands):
+            if commands[0] is second:
+                await asyncio.wait_for(asyncio.shield(answers[0]), 15)
+            await load(transaction, ledger, commands)
+
+        monkeypatch.setattr(transfer, "load", load_after_the_first_answer)
+        answers = [database.writer.submit(org, command) for command in (first, second)]
+        await asyncio.gather(*answers)
+
+    server.run(run())
+    assert api.ids() == ["a", "b"]
 
 
 def test_bulky_values_are_not_loaded_for_the_many_neighbours_of_an_update(server, api):

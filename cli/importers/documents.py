@@ -18,7 +18,8 @@ LIST_KEYS = frozenset({"items", "tasks", "batches", "data"})
 _MARGIN = 16
 _DEEPEST_WRAPPING = 3
 _TOO_LONG: Any = object()
-_SPACE = re.compile(r"[ \t\r\n]*")
+_SPACES = " \t\r\n"
+_SPACE = re.compile(f"[{_SPACES}]*")
 _DECODE = json.JSONDecoder().raw_decode
 
 
@@ -48,6 +49,8 @@ class Document:
 
     def _peek(self) -> str:
         """The next character that is not a space, or none at the end."""
+        if (mark := self._text[self._at : self._at + 1]) not in _SPACES:
+            return mark
         while True:
             self._at = cast(re.Match[str], _SPACE.match(self._text, self._at)).end()
             if self._at < len(self._text) or self._ended:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple, TypeVar, cast
 from zoneinfo import ZoneInfo
@@ -77,13 +76,15 @@ class Reading:
                 self.set_time(column, value, key)
 
     def set_time(self, column: str, value: object, field: str) -> None:
-        if isinstance(value, float) and not math.isfinite(value):
-            raise bad(field, f"{value} is not a time.")
         if isinstance(value, str):
-            # The column says what is wrong with a string that is no time.
-            with suppress(ValueError):
+            try:
                 moment = read_iso(value)
                 value = moment if moment.tzinfo else self._in_zone(moment, field)
+            except ValueError:
+                # The column says what is wrong with a string that is no time.
+                pass
+        elif isinstance(value, float) and not math.isfinite(value):
+            raise bad(field, f"{value} is not a time.")
         self.set(column, value, field)
 
     def _in_zone(self, moment: datetime, field: str) -> datetime:
