@@ -12,6 +12,7 @@ from .database import Database
 from .models import ORDER_BITS, ORDER_MASK, Row, Table
 from .projections import Allowance, Projection, projection_of
 from .routes import INDEXED, NEARLY_UNIQUE, route_of
+from .shared import MOST_PAGE_ROWS
 from .statements import Shape
 from .view import View
 from .walks import Walk, one_bound_a_side
@@ -60,7 +61,7 @@ class Reader:
             conditions = [*view.conditions(projection.model), where("id", "any", list(ids))]
             rows = await self.fetch(Shape(projection, shape_of(conditions), NEARLY_UNIQUE["id"]), values_of(conditions))
             return {row["id"]: row for row in rows}
-        found = await self.database.shared.read(view.org, projection, ids)
+        found = await self.database.shared.by_ids(view.org, projection, ids)
         if view.is_narrowed:
             return {key: found[key] for key in ids if key in found and view.admits(projection.model, found[key])}
         return found
@@ -71,12 +72,16 @@ class Reader:
         model = projection.model
         conditions = self.view.conditions(model) + one_bound_a_side(conditions, order.column)
         lookups = shape_of(conditions)
-        exact, leaders, probes, crossing = route_of(model, lookups, order.column)
+        exact, leaders, probes, crossing, is_plain = route_of(model, lookups, order.column)
         if exact is not None:
             shape = Shape(projection, lookups, NEARLY_UNIQUE[lookups[exact].column], "sort", order)
             return await self.fetch(shape, [*values_of(conditions), limit, offset])
         if not probes:
-            return await self.fetch(*Walk(projection, conditions, order, *leaders).page(limit, offset))
+            shape, values = Walk(projection, conditions, order, *leaders).page(limit, offset)
+            is_small = is_plain and limit <= MOST_PAGE_ROWS and not offset and not projection.weights
+            if is_small and self.database.statements.dialect.has_lateral:
+                return await self.database.shared.page(shape, values, limit)
+            return await self.fetch(shape, values)
 
         led = [walk for at in leaders if (walk := Walk(projection, conditions, order, at)).lists <= MOST_PEEKED_LISTS]
         walks = led or [Walk(projection, conditions, order)]
@@ -131,7 +136,7 @@ class Reader:
     async def narrowed(self, model: Table, conditions: list[Condition]) -> tuple[list[Condition], frozenset[str]]:
         """Conditions with the view, and the columns whose index best finds all their rows."""
         conditions = self.view.conditions(model) + conditions
-        exact, _, probes, _ = route_of(model, shape_of(conditions), None)
+        exact, _, probes, *_ = route_of(model, shape_of(conditions), None)
         if exact is not None:
             return conditions, NEARLY_UNIQUE[conditions[exact].lookup.column]
         for _, most in (ROUNDS[0], ROUNDS[-1]) if len(probes) > 1 else ():

@@ -55,6 +55,8 @@ class Route(NamedTuple):
     probes: tuple[tuple[int, ...], ...] = ()
     # The bounds on other times than the order's.
     crossing: tuple[int, ...] = ()
+    # Whether one list of one index has the rows, with nothing but heartbeats between them.
+    is_plain: bool = False
 
 
 @lru_cache(maxsize=2048)
@@ -77,8 +79,9 @@ def route_of(model: Table, lookups: tuple[Lookup, ...], order_column: str | None
         if not values and column != order_column and (bounds := on(column, *_BOUNDS) or on(column, "not_null")):
             probes.append(tuple(bounds))
 
-    if len(probes) == 1 and leaders:
-        return Route(None, tuple(leaders))
+    if not probes or (len(probes) == 1 and leaders):
+        is_plain = all(operator in ("eq", "past", "short_of") for _, operator in lookups)
+        return Route(None, tuple(leaders), is_plain=is_plain)
     # One walk costs less than a merge of several.
     leaders.sort(key=lambda at: lookups[at].operator == "any")
     crossing = [at for column in _TIMES if column != order_column for at in on(column, *_BOUNDS)]

@@ -1,25 +1,32 @@
-"""Reads by id. Those of one turn of the event loop share a statement, whichever requests they come from."""
+"""Small reads of one shape and one turn of the event loop share a statement, whichever requests they come from."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from typing import Any
 
 from .conditions import Lookup
 from .engine import Source
 from .models import Row
 from .projections import Projection
-from .statements import Shape, Statements
+from .statements import PLACE, Shape, Statements
 
+# Larger pages gain little, and would take turns with the database where they could overlap.
+MOST_PAGE_ROWS = 32
 _LOOKUPS = (Lookup("org", "eq"), Lookup("id", "any"))
 _INDEXED = frozenset({"org", "id"})
 
+# From a key and what each caller asked, to what each gets.
+_Run = Callable[[Any, list[Any]], Awaitable[Sequence[Any]]]
+
 
 class _Read:
-    __slots__ = ("ids", "waiters")
+    __slots__ = ("asked", "rows", "waiters")
 
     def __init__(self) -> None:
-        self.ids: set[str] = set()
+        self.asked: list[Any] = []
+        self.rows = 0
         # A future each, because cancelling one waiter would cancel a future that all awaited.
-        self.waiters: list[asyncio.Future[dict[str, Row]]] = []
+        self.waiters: list[asyncio.Future[Any]] = []
 
 
 class SharedReads:
@@ -28,35 +35,55 @@ class SharedReads:
     def __init__(self, source: Source, statements: Statements) -> None:
         self._source = source
         self._statements = statements
-        self._gathering: dict[tuple[int, Projection], _Read] = {}
+        self._gathering: dict[object, _Read] = {}
         self._running: set[asyncio.Task[None]] = set()
 
-    def read(self, org: int, projection: Projection, ids: Iterable[str]) -> asyncio.Future[dict[str, Row]]:
-        """Rows by id, among them other callers'. No view has been applied."""
+    def by_ids(self, org: int, projection: Projection, ids: Collection[str]) -> Awaitable[dict[str, Row]]:
+        """Among them are other callers' rows. No view has been applied."""
+        return self._ask(self._run_by_ids, (org, projection), ids, len(ids), projection.most_shared)
+
+    async def _run_by_ids(self, key: tuple[int, Projection], asked: list[Collection[str]]) -> list[dict[str, Row]]:
+        org, projection = key
+        sql = self._statements.rows(Shape(projection, _LOOKUPS, _INDEXED))
+        rows = await self._source.fetch(sql, (org, list(set[str]().union(*asked))))
+        return [{row["id"]: row for row in rows}] * len(asked)
+
+    def page(self, shape: Shape, values: list[Any], limit: int) -> Awaitable[Sequence[Row]]:
+        """For a walk that is sure to be short, and has no list among its values. Each caller's is its own."""
+        return self._ask(self._run_pages, shape, values, limit, shape.projection.most_shared)
+
+    async def _run_pages(self, shape: Shape, asked: list[list[Any]]) -> list[Sequence[Row]]:
+        if len(asked) == 1:
+            return [await self._source.fetch(self._statements.rows(shape), asked[0])]
+        sql = self._statements.together(shape, *map(type, asked[0]))
+        pages: list[list[Row]] = [[] for _ in asked]
+        for row in await self._source.fetch(sql, [*zip(*asked, strict=True)]):
+            pages[row[PLACE] - 1].append(row)
+        return [*pages]
+
+    def _ask(self, run: _Run, key: object, asked: object, rows: int, most_rows: int) -> asyncio.Future[Any]:
         loop = asyncio.get_running_loop()
-        read = self._gathering.get((org, projection))
-        if read is None or len(read.ids) >= projection.most_shared:
-            read = self._gathering[org, projection] = _Read()
-            task = loop.create_task(self._run(org, projection, read))
+        read = self._gathering.get(key)
+        if read is None or read.rows >= most_rows:
+            read = self._gathering[key] = _Read()
+            task = loop.create_task(self._answer(run, key, read))
             self._running.add(task)
             task.add_done_callback(self._running.discard)
-        read.ids.update(ids)
-        waiter: asyncio.Future[dict[str, Row]] = loop.create_future()
-        read.waiters.append(waiter)
+        read.asked.append(asked)
+        read.rows += rows
+        read.waiters.append(waiter := loop.create_future())
         return waiter
 
-    async def _run(self, org: int, projection: Projection, read: _Read) -> None:
-        if self._gathering.get((org, projection)) is read:
-            del self._gathering[org, projection]
+    async def _answer(self, run: _Run, key: object, read: _Read) -> None:
+        if self._gathering.get(key) is read:
+            del self._gathering[key]
         try:
-            sql = self._statements.rows(Shape(projection, _LOOKUPS, _INDEXED))
-            rows = await self._source.fetch(sql, (org, list(read.ids)))
+            results = await run(key, read.asked)
         except Exception as error:
             for waiter in read.waiters:
                 if not waiter.done():
                     waiter.set_exception(error)
         else:
-            found = {row["id"]: row for row in rows}
-            for waiter in read.waiters:
+            for waiter, result in zip(read.waiters, results, strict=True):
                 if not waiter.done():
-                    waiter.set_result(found)
+                    waiter.set_result(result)

@@ -22,6 +22,8 @@ from .models import SPREADS, Table, TaskTag, columns_of, table_of
 from .projections import TYPENAME, Projection, projection_of
 
 CACHED_SHAPES = 2048
+PLACE = "place"
+_SQL_TYPES: dict[type, str] = {int: "BIGINT", str: "TEXT", bool: "BOOLEAN"}
 BY_TAG = Lookup("tag", "eq")
 _NUMBER: dict[str, str | None] = {"number": None}
 _TORTOISE_OPERATORS = {"eq": "", "gt": "__gt", "gte": "__gte", "lt": "__lt", "lte": "__lte"}
@@ -93,6 +95,7 @@ class Statements:
         self.dialect = dialect
         self._context = context
         self.rows = lru_cache(CACHED_SHAPES)(self._rows)
+        self.together = lru_cache(CACHED_SHAPES)(self._together)
 
     def select(
         self,
@@ -279,6 +282,13 @@ class Statements:
             return self._for_each(model, values, self.select(model, terms, conditions, order) + end)
         numbers = self._for_each(model, values, self.select(model, _NUMBER, conditions, order) + end)
         return self.select(model, terms, self._among(numbers), order, sorts=True)
+
+    def _together(self, shape: Shape, *types: type) -> str:
+        """A shape run several times, from a list for each of its parameters. PLACE counts the runs from 1."""
+        arrays = ", ".join(f"${at}::{_SQL_TYPES[kind]}[]" for at, kind in enumerate(types, 1))
+        names = "".join(f"value{at}, " for at in range(1, len(types) + 1))
+        given = f"unnest({arrays}) WITH ORDINALITY AS given ({names}{PLACE})"
+        return f"SELECT {PLACE}, one.* FROM {given}, LATERAL ({self.rows(shape).replace('$', 'given.value')}) one"
 
     def matching(self, model: Table, columns: Iterable[str], *lookups: tuple[str, str]) -> str:
         """Some columns of all rows that meet lookups which one index serves."""
