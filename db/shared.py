@@ -58,7 +58,8 @@ class SharedReads:
         sql = self._statements.together(shape, *map(type, asked[0]))
         pages: list[list[Row]] = [[] for _ in asked]
         for row in await self._source.fetch(sql, [*zip(*asked, strict=True)]):
-            pages[row[PLACE] - 1].append(row)
+            place: int = row[PLACE]
+            pages[place - 1].append(row)
         return [*pages]
 
     def _ask(self, run: _Run, key: object, asked: object, rows: int, most_rows: int) -> asyncio.Future[Any]:

@@ -13,7 +13,8 @@ from graphql import get_introspection_query
 from harness import Server, eventually
 from streams import open_socket, subscribe
 
-PAGE = "tasks { nodes { agentId } }"
+# Too large to share a statement with another.
+PAGE = "tasks(first: 40) { nodes { agentId } }"
 CREATE = "mutation($text: String) { createTask(input: {text: $text}) { changed } }"
 LARGE = f"{{ tasks {{ nodes {{ {aliases('text', 24)} }} }} }}"
 

@@ -16,6 +16,7 @@ from read_model import BATCH_FILTERS, ORDERS, TASK_FILTERS
 from statement_log import statement_log
 from tasktrail.db import reader
 from tasktrail.db.statements import BY_TAG
+from writing import together
 
 PARAMETERS = "$orderBy: TaskOrder!, $first: Int, $after: String, $last: Int, $before: String, $offset: Int"
 ARGUMENTS = ", ".join(f"{name}: ${name}" for name in ["filter", *re.findall(r"\$(\w+)", PARAMETERS)])
@@ -199,6 +200,25 @@ def test_random_lists_match_the_model_on_every_route(world, monkeypatch):
     for side_table in ("task_tag", "is_long"):
         uses = {"AS probed" in statement.sql for statement in log if side_table in statement.sql}
         assert uses == {False, True}, f"{side_table} serves both probes and counts"
+
+
+def test_pages_that_are_asked_for_at_once_are_each_their_own(world):
+    random, calls, answers = Random(7), [], []
+    for kind, name, order in [
+        ("tasks", "userId", ORDERS[0]),
+        ("tasks", "status", ORDERS[3]),
+        ("tasks", "createdAfter", ORDERS[1]),
+        ("batches", "userId", ORDERS[2]),
+    ]:
+        records = getattr(world.whole, kind)
+        for _ in range(30):
+            given, paging = {name: model.filter_value(random, name, records)}, any_paging(random, records)
+            calls.append((list_query(kind), variables_of(world, kind, given, order, paging)))
+            answers.append({"data": {"list": expected(world, kind, records, given, order, paging)}})
+    with statement_log(world.server) as log:
+        assert together(world.server, world.whole.api, calls) == answers
+    is_postgres = world.server.database_url.startswith("postgres")
+    assert any("WITH ORDINALITY" in statement.sql for statement in log) == is_postgres
 
 
 @pytest.mark.usefixtures("short_rounds")
