@@ -20,6 +20,8 @@ from .urls import bad_url, postgres_address
 MIGRATION_LOCK = 0x7461736B747261
 CONNECT_SECONDS = 5
 WRITE_CONNECTIONS = 4
+# Prepared statements for each connection. The plan of a write takes about 200 KB in the database's process.
+KEPT_READS, KEPT_WRITES = 512, 100
 # For a statement that sweeps a whole batch or table.
 LONG_STATEMENT_SECONDS = 300
 
@@ -99,7 +101,9 @@ class PostgresEngine:
         seconds = limits.max_read_seconds
         self._readers = Pool(lambda: self._connect(seconds), read_connections, seconds)
         self._write_seconds = max(seconds, limits.max_lock_seconds)
-        self._writers = Pool(lambda: self._connect(self._write_seconds), WRITE_CONNECTIONS, limits.max_lock_seconds)
+        self._writers = Pool(
+            lambda: self._connect(self._write_seconds, KEPT_WRITES), WRITE_CONNECTIONS, limits.max_lock_seconds
+        )
 
     def _settings(self, scope: str, statement_seconds: float) -> str:
         timeouts = {"statement_timeout": statement_seconds, "lock_timeout": self._limits.max_lock_seconds}
@@ -111,13 +115,13 @@ class PostgresEngine:
         local = self._settings("LOCAL", statement_seconds) if self._is_pooled else ""
         return f"BEGIN ISOLATION LEVEL {isolation};{local}"
 
-    async def _connect(self, statement_seconds: float) -> Connection:
+    async def _connect(self, statement_seconds: float, kept_statements: int = KEPT_READS) -> Connection:
         try:
             connection = await asyncpg.connect(
                 **self._arguments,
                 # The server's own timeout cannot help when it is the network that has gone.
                 command_timeout=statement_seconds + CONNECT_SECONDS,
-                statement_cache_size=0 if self._is_pooled else 512,
+                statement_cache_size=0 if self._is_pooled else kept_statements,
                 max_cached_statement_lifetime=0,
                 server_settings={"application_name": CHANNEL},
             )

@@ -47,17 +47,18 @@ DIALECT = Dialect(
 
 
 class _Part(NamedTuple):
-    """An insert, or with no `on_conflict` an update, from an array for each column."""
+    """An insert or an update, from an array for each column."""
 
     model: Table
     names: tuple[str, ...]
-    on_conflict: str | None = None
+    is_update: bool
+    on_conflict: str = ""
 
     def sql(self, slot: Iterator[str]) -> str:
         table, names = table_of(self.model), ", ".join(self.names)
         arrays = ", ".join(f"{next(slot)}::{columns_of(self.model)[name].SQL_TYPE}[]" for name in self.names)
         given = f"unnest({arrays}) AS given ({names})"
-        if self.on_conflict is not None:
+        if not self.is_update:
             return f"INSERT INTO {table} ({names}) SELECT * FROM {given} {self.on_conflict}"
         assignments = ", ".join(f"{name} = given.{name}" for name in self.names if name != "number")
         # This wakes the other processes.
@@ -87,11 +88,11 @@ class Session:
         arrays: list[tuple[Any, ...]] = []
         for write in (write for write in writes if write.rows):
             if isinstance(write, Update):
-                part = _Part(write.model, (*write.names, "number"))
+                part = _Part(write.model, (*write.names, "number"), True)
             else:
-                part = _Part(write.model, write.names, write.on_conflict)
+                part = _Part(write.model, write.names, False, write.on_conflict)
             records = values_in(write.rows, part.names)
-            if part.on_conflict == "" and len(write.rows) >= COPY_FROM:
+            if len(write.rows) >= COPY_FROM and not (part.is_update or part.on_conflict):
                 await self._connection.copy_records_to_table(table_of(part.model), records=records, columns=part.names)
             else:
                 parts.append(part)

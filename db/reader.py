@@ -11,7 +11,7 @@ from .cursors import Order
 from .database import Database
 from .models import ORDER_BITS, ORDER_MASK, Row, Table
 from .projections import Allowance, Projection, projection_of
-from .routes import INDEXED, NEARLY_UNIQUE, route_of
+from .routes import INDEXED, NEARLY_UNIQUE, Route, route_of
 from .shared import MOST_PAGE_ROWS
 from .statements import Shape
 from .view import View
@@ -28,6 +28,14 @@ MOST_PEEKED_LISTS = 16
 
 _SEARCH = Lookup("search", "body_contains")
 _BY_NUMBER = frozenset({"number"})
+
+
+def _rounds(route: Route, led: int) -> Sequence[tuple[int, int]]:
+    """Where times cross, the matches may all lie far along the order, and a walk by spread starts near them."""
+    if not route.crossing:
+        return ROUNDS
+    has_unordered = len(route.crossing) + led < sum(map(len, route.probes))
+    return ROUNDS[: 2 if has_unordered else 1]
 
 
 class Reader:
@@ -72,24 +80,27 @@ class Reader:
         model = projection.model
         conditions = self.view.conditions(model) + one_bound_a_side(conditions, order.column)
         lookups = shape_of(conditions)
-        exact, leaders, probes, crossing, is_plain = route_of(model, lookups, order.column)
-        if exact is not None:
-            shape = Shape(projection, lookups, NEARLY_UNIQUE[lookups[exact].column], "sort", order)
+        route = route_of(model, lookups, order.column)
+        if route.exact is not None:
+            shape = Shape(projection, lookups, NEARLY_UNIQUE[lookups[route.exact].column], "sort", order)
             return await self.fetch(shape, [*values_of(conditions), limit, offset])
-        if not probes:
-            shape, values = Walk(projection, conditions, order, *leaders).page(limit, offset)
-            is_small = is_plain and limit <= MOST_PAGE_ROWS and not offset and not projection.weights
-            if is_small and self.database.statements.dialect.has_lateral:
-                return await self.database.shared.page(shape, values, limit)
-            return await self.fetch(shape, values)
+        if route.probes:
+            return await self._sought(projection, conditions, order, route, limit, offset)
+        shape, values = Walk(projection, conditions, order, *route.leaders).page(limit, offset)
+        is_small = route.is_plain and limit <= MOST_PAGE_ROWS and not offset and not projection.weights
+        if is_small and self.database.statements.dialect.has_lateral:
+            return await self.database.shared.page(shape, values, limit)
+        return await self.fetch(shape, values)
 
-        led = [walk for at in leaders if (walk := Walk(projection, conditions, order, at)).lists <= MOST_PEEKED_LISTS]
-        walks = led or [Walk(projection, conditions, order)]
-        # Where times cross, the matches may all lie far along the order, and a walk by spread starts near them.
-        is_all_ordered = len(crossing) + len(led) == sum(map(len, probes))
-        rounds = ROUNDS[: 1 if is_all_ordered else 2] if crossing else ROUNDS
+    async def _sought(
+        self, projection: Projection, conditions: list[Condition], order: Order, route: Route, limit: int, offset: int
+    ) -> Sequence[Row]:
+        """A page whose rows no one index both selects and orders."""
+        led = [Walk(projection, conditions, order, at) for at in route.leaders]
+        led = [walk for walk in led if walk.lists <= MOST_PEEKED_LISTS]
+        walks, lookups = led or [Walk(projection, conditions, order)], shape_of(conditions)
         wanted, enough = limit + offset, inf
-        for reach, most in rounds:
+        for reach, most in _rounds(route, len(led)):
             entries = int(min(reach * max(wanted, FEWEST_ROWS_WANTED), enough))
             found: dict[Walk, int] = {}
             for walk in walks:
@@ -99,14 +110,16 @@ class Reader:
                 found[walk] = len(rows)
             walks.sort(key=found.__getitem__, reverse=True)
             # A probe for a common word reads all its trigrams' entries. One that turned up so soon is likely common.
-            is_near = found[walks[0]] and reach == ROUNDS[0][0] and _SEARCH in lookups
-            enough = MARGIN * entries * wanted / (found[walks[0]] + offset) if is_near else inf
-            if not is_near and (few := await self._few(model, conditions, probes, most)):
+            if found[walks[0]] and reach == ROUNDS[0][0] and _SEARCH in lookups:
+                enough = MARGIN * entries * wanted / (found[walks[0]] + offset)
+                continue
+            enough = inf
+            if few := await self._few(projection.model, conditions, route.probes, most):
                 shape = Shape(projection, (*lookups, few.lookup), _BY_NUMBER, "sort", order)
                 values = [*values_of(conditions), *few.values, limit, offset]
                 return await self.fetch(shape, values) if few.values[0] else []
-        if crossing:
-            return await self.fetch(*walks[0].by_spread([conditions[at] for at in crossing], limit, offset))
+        if route.crossing:
+            return await self.fetch(*walks[0].by_spread([conditions[at] for at in route.crossing], limit, offset))
         return await self.fetch(*walks[0].page(limit, offset))
 
     async def pages(

@@ -2,20 +2,24 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Sequence
+from math import ceil
 from typing import Any
 
 from .conditions import Lookup
 from .engine import Source
+from .errors import Code, Refusal
 from .models import Row
 from .projections import Projection
 from .statements import PLACE, Shape, Statements
 
 # Larger pages gain little, and would take turns with the database where they could overlap.
 MOST_PAGE_ROWS = 32
+# They share one time limit, and each may pass many heartbeats.
+MOST_PAGES = 16
 _LOOKUPS = (Lookup("org", "eq"), Lookup("id", "any"))
 _INDEXED = frozenset({"org", "id"})
 
-# From a key and what each caller asked, to what each gets.
+# From a key and what each caller asked, to what each gets or is to raise.
 _Run = Callable[[Any, list[Any]], Awaitable[Sequence[Any]]]
 
 
@@ -49,18 +53,26 @@ class SharedReads:
         return [{row["id"]: row for row in rows}] * len(asked)
 
     def page(self, shape: Shape, values: list[Any], limit: int) -> Awaitable[Sequence[Row]]:
-        """For a walk that is sure to be short, and has no list among its values. Each caller's is its own."""
-        return self._ask(self._run_pages, shape, values, limit, shape.projection.most_shared)
+        """For a plain walk. Each caller gets its own rows."""
+        most_rows = shape.projection.most_shared
+        return self._ask(self._run_pages, shape, values, max(limit, ceil(most_rows / MOST_PAGES)), most_rows)
 
-    async def _run_pages(self, shape: Shape, asked: list[list[Any]]) -> list[Sequence[Row]]:
+    async def _run_pages(self, shape: Shape, asked: list[list[Any]]) -> Sequence[Sequence[Row] | BaseException]:
+        fetch, alone = self._source.fetch, self._statements.rows(shape)
         if len(asked) == 1:
-            return [await self._source.fetch(self._statements.rows(shape), asked[0])]
-        sql = self._statements.together(shape, *map(type, asked[0]))
+            return [await fetch(alone, asked[0])]
+        try:
+            rows = await fetch(self._statements.together(shape, *map(type, asked[0])), [*zip(*asked, strict=True)])
+        except Refusal as refusal:
+            if refusal.code is not Code.LIMIT_EXCEEDED:
+                raise
+            # Only a page that is too slow by itself is refused.
+            return await asyncio.gather(*[fetch(alone, values) for values in asked], return_exceptions=True)
         pages: list[list[Row]] = [[] for _ in asked]
-        for row in await self._source.fetch(sql, [*zip(*asked, strict=True)]):
+        for row in rows:
             place: int = row[PLACE]
             pages[place - 1].append(row)
-        return [*pages]
+        return pages
 
     def _ask(self, run: _Run, key: object, asked: object, rows: int, most_rows: int) -> asyncio.Future[Any]:
         loop = asyncio.get_running_loop()
@@ -81,10 +93,11 @@ class SharedReads:
         try:
             results = await run(key, read.asked)
         except Exception as error:
-            for waiter in read.waiters:
-                if not waiter.done():
-                    waiter.set_exception(error)
-        else:
-            for waiter, result in zip(read.waiters, results, strict=True):
-                if not waiter.done():
-                    waiter.set_result(result)
+            results = [error] * len(read.waiters)
+        for waiter, result in zip(read.waiters, results, strict=True):
+            if waiter.done():
+                continue
+            if isinstance(result, Exception):
+                waiter.set_exception(result)
+            else:
+                waiter.set_result(result)

@@ -31,7 +31,10 @@ OLDEST_VERSION = (3, 35)
 
 _WRITING = "PRAGMA synchronous = FULL; PRAGMA cache_size = -32768"
 # Each commit of an import changes much of the id index. With a longer log, a page goes to the database file less often.
-BULK = f"{_WRITING}; PRAGMA cache_size = -65536; PRAGMA wal_autocheckpoint = 65536; PRAGMA journal_size_limit = -1"
+BULK = (
+    "PRAGMA synchronous = FULL; PRAGMA cache_size = -65536;"
+    " PRAGMA wal_autocheckpoint = 65536; PRAGMA journal_size_limit = -1"
+)
 _READING = "PRAGMA query_only = ON"
 _INLINE = f"{_READING}; PRAGMA busy_timeout = 0; PRAGMA cache_size = -16384"
 
@@ -57,8 +60,8 @@ class _Connection:
         # What the latest `fetch` took, without its waits for the interpreter lock.
         self.cpu_seconds = 0.0
         self._thread = ThreadPoolExecutor(1, "sqlite")
-        writes = pragmas.startswith(_WRITING)
-        # An insert of many rows takes up to a megabyte while it is kept.
+        writes = pragmas in (_WRITING, BULK)
+        # A kept insert of many rows takes a megabyte or two.
         kept = 64 if writes else 512
         try:
             self.raw = sqlite3.connect(

@@ -5,12 +5,15 @@ from itertools import chain
 from typing import Any
 
 from .engine import Dialect, Insert, Update, Write, values_in
-from .models import Table, columns_of, table_of
+from .limits import KIB
+from .models import Table, blank_row, columns_of, table_of
 
 MOST_TRIGRAMS = 12
 # The writing thread must win back the interpreter lock after each statement, so one inserts many rows. These
 # few sizes keep the statements few, and the largest stays within SQLite's 32,766 parameters.
 ROWS_AT_ONCE = (256, 16, 1)
+# SQLite holds on to the values that a kept statement last ran with.
+KEPT_CHARACTERS = 512 * KIB
 
 # A statement, and its values for each time that it runs.
 Runs = tuple[str, Sequence[Sequence[Any]]]
@@ -50,21 +53,29 @@ def _slot(model: Table, name: str) -> str:
     return DIALECT.write_bulky.format("?") if columns_of(model)[name].bulky else "?"
 
 
-def inserts(start: str, slots: str, rows: Sequence[Sequence[Any]], end: str = "") -> Iterator[Runs]:
+def inserts(
+    start: str, slots: str, rows: Sequence[Sequence[Any]], end: str = "", most_rows: int = ROWS_AT_ONCE[0]
+) -> Iterator[Runs]:
     """`slots` are one row's."""
     for step in ROWS_AT_ONCE:
-        if cut := len(rows) - len(rows) % step:
+        if step <= most_rows and (cut := len(rows) - len(rows) % step):
             runs = [[*chain(*rows[at : at + step])] for at in range(0, cut, step)]
             yield f"{start} VALUES {', '.join([f'({slots})'] * step)} {end}", runs
             rows = rows[cut:]
 
 
 def _insert(insert: Insert) -> Iterator[Runs]:
-    (model, rows, on_conflict), names = insert, insert.names
+    model, names = insert.model, insert.names
+    rows = list(values_in(insert.rows, names))
+    longest = max([sum([len(value) for value in row if type(value) is str]) for row in rows])
+    most_rows = KEPT_CHARACTERS // (longest + 1)
+    if not most_rows:
+        # All such rows share the one statement that names every column.
+        names, most_rows = tuple(blank_row(model)), 1
+        rows = list(values_in(insert.rows, names))
     # OR FAIL spares a journal of the statement. The whole transaction is rolled back anyway.
     start = f"INSERT OR FAIL INTO {table_of(model)} ({', '.join(names)})"
-    slots = ", ".join(_slot(model, name) for name in names)
-    return inserts(start, slots, list(values_in(rows, names)), on_conflict)
+    return inserts(start, ", ".join(_slot(model, name) for name in names), rows, insert.on_conflict, most_rows)
 
 
 def _update(update: Update) -> Runs:

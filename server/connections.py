@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+import weakref
 from functools import cache
 from typing import Any, ClassVar, cast
 
@@ -22,7 +23,9 @@ class _OnePacket:
     __slots__ = ("_cycle", "_head", "_transport")
 
     def __init__(self, cycle: RequestResponseCycle) -> None:
-        self._cycle, self._transport, self._head = cycle, cycle.transport, b""
+        # Weakly, so that a request whose client left before any reply is freed at once.
+        self._cycle: RequestResponseCycle = weakref.proxy(cycle)
+        self._transport, self._head = cycle.transport, b""
 
     def write(self, data: bytes) -> None:
         cycle = self._cycle

@@ -7,7 +7,9 @@ from capped import KIB, TRANSPORTS, aliases, ask, limit_named
 from harness import Server
 from statement_log import statement_log
 from tasktrail.db import sqlite
+from tasktrail.db.engine import slow_read
 from tasktrail.db.statements import Statements
+from writing import outcome, together
 
 SMALL_RESPONSE = 1024 * KIB
 
@@ -264,3 +266,19 @@ def test_a_slow_read_is_stopped_and_the_next_one_works(server, monkeypatch):
             reply = ask(transport, api, "{ tasks { nodes { preview } } }")
             assert limit_named(reply) == ("LIMIT_EXCEEDED", "MAX_READ_SECONDS")
         assert api.ids() == ["a"]
+
+
+def test_a_page_is_not_refused_because_those_beside_it_are_slow(server, api, monkeypatch):
+    api.create({"id": "theirs", "userId": "slow"}, {"id": "own", "userId": "quick"})
+    engine = server.app.database.engine
+    fetch = engine.fetch
+
+    async def fetch_or_time_out(sql, values=()):
+        if "slow" in repr(values):
+            raise slow_read(server.app.settings)
+        return await fetch(sql, values)
+
+    monkeypatch.setattr(engine, "fetch", fetch_or_time_out)
+    query = "query($user: String) { tasks(filter: {userId: $user}) { nodes { id } } }"
+    replies = together(server, api, [(query, {"user": user}) for user in ("slow", "quick") * 20])
+    assert list(map(outcome, replies)) == ["LIMIT_EXCEEDED", {"nodes": [{"id": "own"}]}] * 20

@@ -199,3 +199,11 @@ def test_a_write_whose_result_is_too_large_says_that_it_is_stored(small):
     error = api.error('mutation { cancelTask(id: "a") { task { text } } }')
     assert (error["code"], error["committed"]) == ("LIMIT_EXCEEDED", True)
     assert api.task("a", "status") == {"status": "CANCELLED"}
+
+
+@pytest.mark.parametrize("longest", [10, 5_000, 50_000, 600_000])
+def test_many_rows_are_stored_whole_however_long_the_longest_is(api, longest):
+    tasks = [{"id": f"t{n}", "output": "x" * (longest if n == 7 else n), "stage": None} for n in range(290)]
+    tasks[-1]["stage"] = "only in the last"
+    api.create(*tasks)
+    assert api.one("{ tasks(first: 300, orderBy: CREATED_AT_ASC) { nodes { id output stage } } }")["nodes"] == tasks
