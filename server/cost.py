@@ -5,7 +5,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from functools import lru_cache
 from math import prod
 from typing import Any, NamedTuple, cast
 
@@ -74,8 +73,8 @@ class Cost:
             self._reads += 1
             self._add(root, (), None, 1)
         limits.check("max_operation_reads", self._reads, "This operation has {} root fields, relations and connections")
-        # A client mostly repeats its page sizes.
-        self._estimate = lru_cache(maxsize=1)(self._estimate_for)
+        # The latest lengths of the lists, which a client mostly repeats, and their cost.
+        self._latest: tuple[list[int], Estimate] | None = None
 
     def _add(self, field: Selected, chain: tuple[Selected, ...], sized_by: Selected | None, times: int) -> None:
         self._terms[chain][1] += times * (len(field.key) + FIELD_BYTES + _LONG_VALUES.get(field.name, 0))
@@ -97,7 +96,7 @@ class Cost:
             for inner in fields:
                 self._add(inner, chain, sized_by, times)
 
-    def _estimate_for(self, *lengths: int) -> Estimate:
+    def _estimate(self, lengths: list[int]) -> Estimate:
         limits, sizes = self._limits, dict(zip(self._sizers, lengths, strict=True))
         rows = outline = stored = 0
         for chain, (item_rows, item_outline, item_stored) in self._terms.items():
@@ -114,4 +113,7 @@ class Cost:
         return Estimate(rows, outline, stored)
 
     def check(self, arguments: dict[Selected, Any]) -> Estimate:
-        return self._estimate(*[sizer(arguments[field], self._limits) for field, sizer in self._sizers.items()])
+        lengths = [sizer(arguments[field], self._limits) for field, sizer in self._sizers.items()]
+        if self._latest is None or self._latest[0] != lengths:
+            self._latest = lengths, self._estimate(lengths)
+        return self._latest[1]
