@@ -14,6 +14,7 @@ from .statements import Shape
 from .view import View
 
 _LAYOUT = struct.Struct(">QQQ")
+_NO_END = 2**63 - 1
 _IN_ORDER = Order("feed", False)
 # One page looks through this many numbers at most. Unbounded, a rare filter on a long feed would time out every time.
 MOST_SCANNED = 250_000
@@ -120,3 +121,9 @@ async def follow(
         # Tombstones may have been pruned between the reads.
         place.check(await head_of(database, view.org))
     return found, place.at(reached), reached < head.feed
+
+
+async def has_later(database: Database, view: View, conditions: list[Condition], place: Place) -> bool:
+    """A task that changes again while its entry is being read moves past the head, and is missing from that read."""
+    _, reached = await entries(database, view, conditions, (place.feed, _NO_END), 0, batches=False)
+    return reached < _NO_END

@@ -152,9 +152,10 @@ async def task_changes(
 ) -> Row:
     context = call.context
     start = feed.place_of(after) if isinstance(after, str) else None
-    entries, place, has_more = await feed.follow(
-        context.database, context.caller.view, _conditions(call, filter), start, first
-    )
+    view, conditions = context.caller.view, _conditions(call, filter)
+    entries, place, has_more = await feed.follow(context.database, view, conditions, start, first)
+    if not has_more and place != start:
+        has_more = await feed.has_later(context.database, view, conditions, place)
     return {
         "changes": await _changes(call, entries, place, "changes", "task"),
         "cursor": place.cursor(),

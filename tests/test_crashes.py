@@ -133,7 +133,8 @@ def test_a_killed_cancel_of_a_large_batch_happened_wholly_or_not_at_all(new_data
             assert count(api, status=[status]) == count(api, status=[status], hasParent=False) == size
             assert (cursor_now(api) == cursor) == (status == "PENDING")
             ends[status] += 1
-        assert len(recount(api)) == len(changes_after(api, cursor, page=1000)[0]) == size
+        # A task whose callback is delivered meanwhile changes again.
+        assert len(recount(api)) == len(dict(changes_after(api, cursor, page=1000)[0])) == size
         witness.clock.skip(61)
         eventually(lambda: len({request.event["data"]["id"] for request in receiver.requests}) == size // 1000 + 1)
     print(f"\nKills in the cancel of {size} tasks left it: {dict(ends)}")

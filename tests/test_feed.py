@@ -1,5 +1,6 @@
 """The change feed, read by query and by subscription."""
 
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from random import Random
@@ -8,7 +9,7 @@ import pytest
 from harness import Server, ServerProcess, eventually
 from streams import TRANSPORTS, open_socket, subscribe
 from tasktrail.db import feed, hub
-from writing import cursor_now, delete, write
+from writing import changes_after, cursor_now, delete, write
 
 CHANGE = "cursor taskId task { status version userId }"
 ARGUMENTS = "$after: String, $filter: TaskWatchFilter"
@@ -374,3 +375,19 @@ def test_a_hundred_waits_that_race_their_finishes_each_get_the_outcome(processes
         messages = [socket.receive() for _ in range(200)]
     answers = {message["id"]: message["payload"] for message in messages if message["type"] == "next"}
     assert answers == {task_id: {"data": {"waitForTask": {"status": "COMPLETED"}}} for task_id in ids}
+
+
+@pytest.mark.parametrize("again", ["updated", "deleted"])
+def test_a_task_that_changes_again_while_its_page_is_read_is_among_those_that_follow(server, api, monkeypatch, again):
+    cursor, head_of = cursor_now(api), feed.head_of
+    api.create({"id": "a"})
+    changes = [lambda: api.update(id="a", status="PAUSED") if again == "updated" else delete(api, "a")]
+
+    async def head_and_then_a_change(database, org):
+        head = await head_of(database, org)
+        if changes:
+            await asyncio.to_thread(changes.pop())
+        return head
+
+    monkeypatch.setattr(feed, "head_of", head_and_then_a_change)
+    assert changes_after(api, cursor)[0] == [("a", {"status": "PAUSED"} if again == "updated" else None)]
