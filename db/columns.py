@@ -22,6 +22,7 @@ from .limits import Limits
 from .times import NUMBERS, format_time, parse_time, to_micros
 
 MILLION = 1_000_000
+LARGEST_INTEGER = 2**63 - 1
 # With six decimals, larger amounts have more digits than a GraphQL Float carries.
 MOST_CREDITS = 10**9
 PREVIEW_LENGTH = 300
@@ -92,7 +93,7 @@ class Integer(Column):
     def encode(self, value: object, limits: Limits) -> Any:
         if not isinstance(value, int):
             raise _bad(f"Expected a whole number, not {type(value).__name__}.")
-        return _number(value, 2**63 - 1)
+        return _number(value, LARGEST_INTEGER)
 
 
 class Flag(Column):

@@ -4,6 +4,7 @@ import struct
 from base64 import b64decode, urlsafe_b64encode
 from typing import NamedTuple
 
+from .columns import LARGEST_INTEGER
 from .conditions import Lookup
 from .errors import Code, Refusal
 from .models import ORDER_BITS, ORDER_MASK, Row
@@ -44,7 +45,7 @@ def unpack(layout: struct.Struct, cursor: str, field: str) -> tuple[int, ...]:
         numbers = layout.unpack(b64decode(cursor, b"-_", validate=True))
     except (ValueError, struct.error):
         numbers = ()
-    if not numbers or max(numbers) >= 2**63:
+    if not numbers or max(numbers) > LARGEST_INTEGER:
         raise Refusal(Code.BAD_CURSOR, "This is not a cursor that this field gave out.", field)
     return numbers
 

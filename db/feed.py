@@ -4,6 +4,7 @@ import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from .columns import LARGEST_INTEGER
 from .conditions import Condition, shape_of, values_of, where
 from .cursors import Order, pack, unpack
 from .database import Database
@@ -14,7 +15,6 @@ from .statements import Shape
 from .view import View
 
 _LAYOUT = struct.Struct(">QQQ")
-_NO_END = 2**63 - 1
 _IN_ORDER = Order("feed", False)
 # One page looks through this many numbers at most. Unbounded, a rare filter on a long feed would time out every time.
 MOST_SCANNED = 250_000
@@ -125,5 +125,5 @@ async def follow(
 
 async def has_later(database: Database, view: View, conditions: list[Condition], place: Place) -> bool:
     """A task that changes again while its entry is being read moves past the head, and is missing from that read."""
-    _, reached = await entries(database, view, conditions, (place.feed, _NO_END), 0, batches=False)
-    return reached < _NO_END
+    _, reached = await entries(database, view, conditions, (place.feed, LARGEST_INTEGER), 0, batches=False)
+    return reached < LARGEST_INTEGER

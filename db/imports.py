@@ -10,7 +10,7 @@ from .errors import Code, Refusal
 from .filters import search_body
 from .ledger import Command, Ledger
 from .lifecycle import changed_task, differences, is_terminal, new_task
-from .models import Batch, Row, Table, Task, blank_row, columns_of
+from .models import Batch, Row, Table, Task, blank_row, bulky_columns
 from .snapshots import Snapshot, accepted_values, check_same_record, is_outdated
 
 Effect = Literal["new", "changed", "unchanged", "outdated"]
@@ -87,7 +87,7 @@ def store_snapshots(snapshots: Sequence[Snapshot]) -> Command[Counter[Effect]]:
         lambda ledger: Counter([_store(ledger, snapshot) for snapshot in snapshots]),
         task_ids=ids,
         batch_ids={*ids, *(snapshot.values["batch_id"] for snapshot in snapshots if "batch_id" in snapshot.values)},
-        bulky=[name for name, column in columns_of(Task).items() if column.bulky and name in given],
+        bulky=bulky_columns(Task) & given,
         rows=len(snapshots),
         size=sum([size_of(snapshot.values) for snapshot in snapshots]),
     )

@@ -278,6 +278,11 @@ def light_columns(model: Table) -> tuple[str, ...]:
     return tuple(name for name, column in columns_of(model).items() if not column.bulky)
 
 
+@cache
+def bulky_columns(model: Table) -> frozenset[str]:
+    return frozenset(columns_of(model)).difference(light_columns(model))
+
+
 def encode_values(model: Table, values: Row, limits: Limits) -> dict[str, Any]:
     """Values as a caller gives them, checked and in their stored form. Null stands for the column's default."""
     columns = columns_of(model)

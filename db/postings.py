@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
 
 import orjson
 
@@ -21,8 +20,7 @@ from .models import (
     TaskTag,
     Tombstone,
     blank_row,
-    columns_of,
-    light_columns,
+    bulky_columns,
     table_of,
 )
 from .rollups import totals_of_task
@@ -30,11 +28,6 @@ from .statuses import UNDELIVERED
 
 # Longer search bodies are scanned: their trigrams would cost much to index and rule out little.
 LONG_BODY = 4000
-
-
-@cache
-def _bulky(model: Table) -> frozenset[str]:
-    return frozenset(columns_of(model)).difference(light_columns(model))
 
 
 def _changed_columns(before: Row, after: Row) -> list[str]:
@@ -81,7 +74,7 @@ class Postings:
         for number, (old, new) in self._ledger.changes[model].items():
             if old and new:
                 changed = _changed_columns(old, new)
-                names, rows = updates[_bulky(model).intersection(changed)]
+                names, rows = updates[bulky_columns(model).intersection(changed)]
                 names.update(changed)
                 rows.append(new)
             elif new:

@@ -9,7 +9,7 @@ import orjson
 from .columns import Json
 from .errors import over_limit
 from .limits import Limits
-from .models import Row, Table, columns_of
+from .models import Row, Table, bulky_columns, columns_of
 
 # A projection may name this beside its columns, for rows that must say which model they are of.
 TYPENAME = "__typename"
@@ -32,7 +32,7 @@ class Projection:
         self.model = model
         self.columns = columns
         self.weights = weights
-        bulky = sum(column.bulky for name, column in columns_of(model).items() if name in columns)
+        bulky = len(bulky_columns(model).intersection(columns))
         # How many rows callers may gather in one statement. It must stay small and quick, since they fail together.
         self.most_shared = 64 // bulky if bulky else 1000
 

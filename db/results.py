@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Sequence
 from .conditions import Lookup
 from .database import Database
 from .limits import MIB
-from .models import Batch, Row, Table, Task, columns_of
+from .models import Batch, Row, Table, Task, bulky_columns
 from .projections import Projection, projection_of
 from .statements import Shape
 
@@ -20,7 +20,7 @@ def _by_numbers(database: Database, projection: Projection) -> str:
 
 async def sizes(database: Database, model: Table, numbers: list[int]) -> dict[int, int]:
     """The bytes of each record's bulky values, none of which is read. A deleted record is left out."""
-    bulky = {name: 1 for name, column in columns_of(model).items() if column.bulky}
+    bulky = dict.fromkeys(bulky_columns(model), 1)
     rows = await database.engine.fetch(_by_numbers(database, projection_of(model, ["number"], bulky)), (numbers, 0))
     return {row["number"]: row["weight"] for row in rows}
 

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from math import ceil
 from typing import Any
 
+from .answers import answer
 from .conditions import Lookup
 from .engine import Source
 from .errors import Code, Refusal
@@ -95,9 +96,4 @@ class SharedReads:
         except Exception as error:
             results = [error] * len(read.waiters)
         for waiter, result in zip(read.waiters, results, strict=True):
-            if waiter.done():
-                continue
-            if isinstance(result, Exception):
-                waiter.set_exception(result)
-            else:
-                waiter.set_result(result)
+            answer(waiter, result)

@@ -4,6 +4,7 @@ from typing import Any
 
 import orjson
 
+from .columns import LARGEST_INTEGER
 from .conditions import Condition, shape_of, values_of, where
 from .cursors import Order
 from .models import SPREADS
@@ -12,13 +13,12 @@ from .statements import BY_TAG, Shape
 
 Statement = tuple[Shape, list[Any]]
 
-_NO_NUMBER = 2**63 - 1
 # A bound on a time as a bound on (time, number).
 _AS_PLACE = {
-    "gt": ("past", _NO_NUMBER),
+    "gt": ("past", LARGEST_INTEGER),
     "gte": ("past", -1),
     "lt": ("short_of", -1),
-    "lte": ("short_of", _NO_NUMBER),
+    "lte": ("short_of", LARGEST_INTEGER),
 }
 
 
@@ -39,7 +39,9 @@ def one_bound_a_side(conditions: list[Condition], column: str) -> list[Condition
 def _end(conditions: list[Condition], order: Order) -> int:
     """The time past which no row can be."""
     far = order.far_bound
-    return next((values[0] for lookup, values in conditions if lookup == far), -1 if order.descending else _NO_NUMBER)
+    return next(
+        (values[0] for lookup, values in conditions if lookup == far), -1 if order.descending else LARGEST_INTEGER
+    )
 
 
 class Walk:

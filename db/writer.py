@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 from . import transfer
+from .answers import answer
 from .engine import Engine
 from .errors import Code, Refusal
 from .ledger import Command, Ledger
@@ -36,7 +37,7 @@ FIRST_ANALYSIS = 256
 
 class _Waiting(NamedTuple):
     command: Command[Any]
-    answer: asyncio.Future[Any]
+    future: asyncio.Future[Any]
 
 
 class _Queue:
@@ -84,7 +85,7 @@ class _Queue:
             self._release.cancel()
         held, self._held, self._release = self._held, [], None
         for waiting, outcome in held:
-            _answer(waiting, outcome)
+            answer(waiting.future, outcome)
 
     def turn_away(self) -> None:
         while self.waiting:
@@ -120,9 +121,9 @@ class Writer:
         if queue is None:
             queue = self._queues[org] = _Queue()
             self._spawn(self._serve(org, queue))
-        answer: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        queue.add(_Waiting(command, answer))
-        return answer
+        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        queue.add(_Waiting(command, future))
+        return future
 
     async def drain(self) -> None:
         while self._tasks:
@@ -154,7 +155,7 @@ class Writer:
             outage = error if isinstance(error, Refusal) and error.code is Code.UNAVAILABLE else None
             if outage or len(group) == 1:
                 for waiting in group:
-                    _answer(waiting, error)
+                    answer(waiting.future, error)
                 return outage
             logger.warning("A group of writes failed, and each will be tried alone.", exc_info=True)
             for waiting in group:
@@ -199,13 +200,4 @@ class Writer:
 
 def _turn_away(waiting: _Waiting) -> None:
     """Those who waited through an outage would otherwise each wait out one more."""
-    _answer(waiting, Refusal(Code.UNAVAILABLE, "The database is unavailable; try again shortly."))
-
-
-def _answer(waiting: _Waiting, outcome: object) -> None:
-    if waiting.answer.done():
-        return
-    if isinstance(outcome, Exception):
-        waiting.answer.set_exception(outcome)
-    else:
-        waiting.answer.set_result(outcome)
+    answer(waiting.future, Refusal(Code.UNAVAILABLE, "The database is unavailable; try again shortly."))
