@@ -16,7 +16,7 @@ test-sqlite: .venv/.test ## Run the tests on SQLite
 	$(BIN)/pytest --database sqlite
 
 test-postgres: .venv/.test ## Run the same tests on a throwaway PostgreSQL cluster
-	@if [ -n "$$CI" ] || $(BIN)/python tests/cluster.py; then set -x; $(BIN)/pytest --database postgres; \
+	@if [ -n "$$CI" ] || $(BIN)/python tests/support/cluster.py; then set -x; $(BIN)/pytest --database postgres; \
 	else echo "Left out: the tests on PostgreSQL, whose initdb and pg_ctl are not installed."; fi
 
 test-clients: .venv/.test ## Test with real gateways, client libraries, a browser and pip (needs npm and Chromium)

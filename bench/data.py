@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from cluster import Cluster, run_sql
 from harness import run_command
-from tasktrail.db.sqlite import BULK
+from tasktrail.db.engines.sqlite import BULK
 
 from .multiplying import multiply
 
@@ -23,7 +23,7 @@ MOST_INVENTED = 1_000_000
 POSTGRES = {"shared_buffers": "4GB", "max_wal_size": "8GB", "checkpoint_timeout": "1h", "random_page_cost": 1.1}
 POSTGRES["maintenance_work_mem"] = "1GB"
 
-_sources = [*sorted((ROOT / "db/migrations").glob("0*.py")), ROOT / "cli/invented.py"]
+_sources = [*sorted((ROOT / "db/migrations").glob("0*.py")), ROOT / "cli/demo_data.py"]
 _version = hashlib.sha256(b"".join(path.read_bytes() for path in _sources)).hexdigest()[:8]
 FOLDER = Path(tempfile.gettempdir()) / f"tasktrail-bench-{_version}"
 

@@ -1,7 +1,7 @@
 """Making a database several times larger by repeating its tasks in SQL, over the same year and the same users."""
 
 from tasktrail.db.models import Task, blank_row
-from tasktrail.db.rollups import MEASURES
+from tasktrail.db.sql.rollups import MEASURES
 
 SHIFT = 10_000_000
 _NUMBERS = ("number", "feed")

@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tasktrail.cli.invented import PLACES
+from tasktrail.cli.demo_data import PLACES
 from tasktrail.db.times import DAY, format_time
 
 FIELDS = "id status type progress preview resultUrl userId applicationId credits createdAt updatedAt finishedAt"

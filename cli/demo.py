@@ -9,10 +9,10 @@ import typer
 from ..db import accounts
 from ..db.database import Database
 from ..db.errors import Refusal
-from ..db.ledger import Command, Ledger
 from ..db.models import Batch, Task
 from ..db.times import DAY, HOUR
-from .invented import Inventor, Unit
+from ..db.writes.unit_of_work import Command, UnitOfWork
+from .demo_data import DemoData, Submission
 from .running import OrgOption, progress_bars, with_database
 
 commands = typer.Typer()
@@ -22,12 +22,12 @@ DEMO_TASKS = 2_000
 PIECE = 1_000
 
 
-def _pieces(units: Iterator[Unit]) -> Iterator[list[Unit]]:
-    piece: list[Unit] = []
+def _pieces(submissions: Iterator[Submission]) -> Iterator[list[Submission]]:
+    piece: list[Submission] = []
     size = 0
-    for unit in units:
-        piece.append(unit)
-        size += len(unit.tasks)
+    for submission in submissions:
+        piece.append(submission)
+        size += len(submission.tasks)
         if size >= PIECE:
             yield piece
             piece, size = [], 0
@@ -35,22 +35,22 @@ def _pieces(units: Iterator[Unit]) -> Iterator[list[Unit]]:
         yield piece
 
 
-def _storing(piece: list[Unit]) -> Command[int]:
+def _storing(piece: list[Submission]) -> Command[int]:
     """A unit with an id that is taken is passed over, so that a second run adds only what the first did not."""
-    ids = [[row["id"] for row in (unit.batch, *unit.tasks) if row] for unit in piece]
+    ids = [[row["id"] for row in (submission.batch, *submission.tasks) if row] for submission in piece]
 
-    def apply(ledger: Ledger) -> int:
+    def apply(unit: UnitOfWork) -> int:
         added = 0
-        for unit, unit_ids in zip(piece, ids, strict=True):
-            if not any(ledger.task(one) or ledger.batch(one) for one in unit_ids):
-                if unit.batch:
-                    ledger.put(Batch, unit.batch)
-                for task in unit.tasks:
-                    ledger.put(Task, task)
-                added += len(unit.tasks)
+        for submission, own_ids in zip(piece, ids, strict=True):
+            if not any(unit.task(one) or unit.batch(one) for one in own_ids):
+                if submission.batch:
+                    unit.put(Batch, submission.batch)
+                for task in submission.tasks:
+                    unit.put(Task, task)
+                added += len(submission.tasks)
         return added
 
-    every_id = [one for unit_ids in ids for one in unit_ids]
+    every_id = [one for own_ids in ids for one in own_ids]
     return Command(apply, task_ids=every_id, batch_ids=every_id, rows=len(every_id))
 
 
@@ -59,9 +59,9 @@ async def fill(database: Database, org: int, tasks: int, seed: int, advance: Cal
     # The newest tasks run for a while after they are created, and must not end in the future.
     end = (database.clock() - 3 * HOUR) // DAY * DAY
     added = 0
-    for piece in _pieces(Inventor(tasks, seed, end, database.limits).units()):
+    for piece in _pieces(DemoData(tasks, seed, end, database.limits).submissions()):
         added += await database.writer.submit(org, _storing(piece))
-        advance(sum(len(unit.tasks) for unit in piece))
+        advance(sum(len(submission.tasks) for submission in piece))
     return added
 
 

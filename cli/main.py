@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
-from ..db.engine import cause_of
+from ..db.engines.base import cause_of
 from ..db.errors import Refusal
-from . import accounts, demo, serving, transfers
+from . import accounts, demo, import_export, serve
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.add_typer(serving.commands)
-app.add_typer(transfers.commands)
+app.add_typer(serve.commands)
+app.add_typer(import_export.commands)
 app.add_typer(demo.commands)
 app.add_typer(accounts.org_commands, name="org")
 app.add_typer(accounts.key_commands, name="key")

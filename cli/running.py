@@ -8,8 +8,8 @@ import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from ..db.capacity import collect_seldom
 from ..db.database import Database, open_database
+from ..server.memory import collect_seldom
 from ..server.settings import load_settings
 
 T = TypeVar("T")

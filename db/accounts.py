@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .database import Database
-from .engine import Insert
+from .engines.base import Insert
 from .errors import Code, Refusal
-from .ledger import Command
 from .models import AccessKey, KeyGrant, Organization, Row, blank_row, columns_of
+from .writes.unit_of_work import Command
 
 KEY_PATTERN = re.compile(r"tt_(?P<id>[0-9a-f]{12})_[0-9a-f]{48}")
 # A name travels in an HTTP header.
@@ -64,7 +64,7 @@ async def create_organization(database: Database, name: str, **options: int | No
 
 async def set_organization(database: Database, name: str, **options: int | None) -> Row:
     org = await organization(database, name)
-    await database.writer.submit(org["number"], Command(lambda ledger: ledger.org.update(options)))
+    await database.writer.submit(org["number"], Command(lambda unit: unit.org.update(options)))
     return await organization(database, name)
 
 

@@ -80,6 +80,10 @@ class Column(Field[Any]):
     def encode(self, value: object, limits: Limits) -> Any:
         raise NotImplementedError
 
+    def to_python_value(self, value: Any) -> Any:
+        """A model instance holds the stored form."""
+        return value
+
     def most_bytes(self, limits: Limits) -> int:
         """How large a stored value can be; 0 for kinds of a small, fixed size."""
         return 0

@@ -1,21 +1,21 @@
 """An open database: its engine, statements, shared reads and writer."""
 
 from collections.abc import AsyncGenerator
-from contextlib import asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager
 from copy import copy
 from pathlib import Path
 
-from .engine import Engine, Source, cause_of
+from .engines.base import Engine, Source, cause_of
+from .engines.migrate import migrate
+from .engines.postgres import PostgresEngine
+from .engines.sqlite import SqliteEngine
+from .engines.urls import POSTGRES_SCHEMES, bad_url, without_secrets
 from .errors import Code, Refusal
 from .limits import Limits
-from .migrate import migrate
-from .postgres import PostgresEngine
-from .shared import SharedReads
-from .sqlite import SqliteEngine
-from .statements import Statements
+from .sql.coalescing import SharedReads
+from .sql.statements import Statements
 from .times import Clock, system_clock
-from .urls import POSTGRES_SCHEMES, bad_url, without_secrets
-from .writer import Writer
+from .writes.writer import Writer
 
 
 class Database:
@@ -34,6 +34,11 @@ class Database:
         other = copy(self)
         other.source, other.shared = source, SharedReads(source, self.statements)
         return other
+
+    def querysets(self) -> AbstractContextManager[object]:
+        """Within the block, Tortoise's querysets use this database."""
+        # A context remembers what it replaced, so each task enters a copy of its own.
+        return copy(self.statements.orm)
 
     async def check(self) -> None:
         """Raises unless a table can be read."""

@@ -283,6 +283,15 @@ def bulky_columns(model: Table) -> frozenset[str]:
     return frozenset(columns_of(model)).difference(light_columns(model))
 
 
+def instance_of(model: Table, row: Row) -> Model:
+    """A row as a model instance, which has only the columns that the row has."""
+    return model._init_from_db(**row)  # pyright: ignore[reportPrivateUsage]
+
+
+def row_of(record: Model | Row) -> Row:
+    return vars(record) if isinstance(record, Model) else record
+
+
 def encode_values(model: Table, values: Row, limits: Limits) -> dict[str, Any]:
     """Values as a caller gives them, checked and in their stored form. Null stands for the column's default."""
     columns = columns_of(model)

@@ -59,7 +59,8 @@ def parse_time(value: object) -> datetime:
     else:
         raise Refusal(Code.BAD_INPUT, "A time is an ISO 8601 string or a number of Unix seconds.")
     if moment.tzinfo is None:
-        raise Refusal(Code.BAD_INPUT, f"{str(value)!r} has no UTC offset; end it with Z or an offset such as +09:00.")
+        whole = moment.isoformat()
+        raise Refusal(Code.BAD_INPUT, f"{str(value)[:60]!r} has no UTC offset; write {whole}Z or {whole}+09:00.")
     return moment
 
 

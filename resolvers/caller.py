@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ..db.accounts import StoredKey
 from ..db.errors import Code, Refusal
 from ..db.models import Row
-from ..db.view import View
+from ..db.sql.scope import Scope
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,19 +15,19 @@ class Caller:
     key: StoredKey
     # None for a key of several organizations that has chosen none.
     org: Row | None
-    chosen_view: View | None
+    chosen_scope: Scope | None
     # Tokens and end users never write, except to cancel.
     is_whole_key: bool
     can_cancel: bool
     expires_at: int | None = None
 
     @property
-    def view(self) -> View:
-        if self.chosen_view is None:
+    def scope(self) -> Scope:
+        if self.chosen_scope is None:
             names = f" ({', '.join(self.key.organizations)})" if self.is_whole_key else ""
             reason = f"This key has several organizations{names}. Choose one with the Tasktrail-Organization header."
             raise Refusal(Code.FORBIDDEN, reason)
-        return self.chosen_view
+        return self.chosen_scope
 
     @property
     def can_write(self) -> bool:

@@ -7,14 +7,14 @@ import strawberry
 from graphql.pyutils import Path
 
 from ..db.database import Database
-from ..db.hub import Hub
+from ..db.feed.watchers import Hub
 from ..db.models import Row
-from ..db.projections import Allowance
-from ..db.reader import Reader
+from ..db.reads.reader import Reader
+from ..db.sql.response_budget import ResponseBudget
+from ..db.sql.scope import Scope
 from ..db.statuses import TERMINAL
 from ..db.times import SECOND
-from ..db.view import View
-from . import tokens
+from . import signing
 from .caller import Caller
 from .selections import Selected
 
@@ -43,7 +43,7 @@ class Context:
         self.arguments = arguments
         self.base_url = base_url
         # Set where the operation could ask for more than a response may hold.
-        self.allowance: Allowance | None = None
+        self.budget: ResponseBudget | None = None
         # What each root field gave or raised, by response key.
         self.outcomes: dict[str, Any] = {}
         # The values of each relation and connection, by the parents' `parent_column`.
@@ -51,23 +51,23 @@ class Context:
 
     @property
     def reader(self) -> Reader:
-        return Reader(self.database, self.caller.view, self.allowance)
+        return Reader(self.database, self.caller.scope, self.budget)
 
     @property
     def sees_callbacks(self) -> bool:
         return self.caller.is_whole_key
 
     def output_url(self, batch: Row) -> str | None:
-        view = self.caller.view
-        if view.is_narrowed and view != View(view.org, batch_id=batch["id"]):
+        scope = self.caller.scope
+        if scope.is_narrowed and scope != Scope(scope.org, batch_id=batch["id"]):
             return None
         if batch["origin"] is not None:
             return batch["output_url"]
         if batch["status"] not in TERMINAL:
             return None
-        expires_at = self.database.clock() + tokens.OUTPUT_LINK_SECONDS * SECOND
-        link = tokens.sign(self.caller.key, "output", expires_at, {"batch": batch["number"]})
-        return f"{self.base_url}{tokens.OUTPUT_PATH}/{link}"
+        expires_at = self.database.clock() + signing.OUTPUT_LINK_SECONDS * SECOND
+        link = signing.sign(self.caller.key, "output", expires_at, {"batch": batch["number"]})
+        return f"{self.base_url}{signing.OUTPUT_PATH}/{link}"
 
     def loaded(self, parent: Row, path: Path) -> Any:
         field = self._selected(path)

@@ -8,11 +8,11 @@ import strawberry
 from strawberry.federation.schema import FederationAny
 from strawberry.types.field import StrawberryField
 
-from ..db.drafts import checked_name
 from ..db.errors import Code, Refusal
 from ..db.limits import Limits
 from ..db.models import Row
-from ..db.projections import TYPENAME
+from ..db.sql.projections import TYPENAME
+from ..db.writes.inputs import checked_name
 from ..schema.batches import Batch
 from ..schema.fields import about, plain
 from ..schema.tasks import Task

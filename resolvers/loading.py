@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from ..db.conditions import where
-from ..db.cursors import cursor_of
 from ..db.models import Row, Table
-from ..db.projections import TYPENAME, Projection
-from ..db.totals import count, counts
+from ..db.reads.counts import count, counts
+from ..db.sql.conditions import where
+from ..db.sql.cursors import encode_cursor
+from ..db.sql.projections import TYPENAME, Projection
 from ..schema.fields import Members, Relation
 from .context import Context
 from .paging import Paging
@@ -17,8 +17,8 @@ _AT_NODES = (("nodes",), ("edges", "node"))
 _BY_ID = ("id",)
 
 
-def _projection(context: Context, need: Need, *, with_view: bool = False) -> Projection:
-    return need.projections[with_view, context.allowance is not None]
+def _projection(context: Context, need: Need, *, with_scope: bool = False) -> Projection:
+    return need.projections[with_scope, context.budget is not None]
 
 
 def need_by_id(selected: Selected, model: Table | None, *path: str, extra: tuple[str, ...] = ()) -> Need:
@@ -28,13 +28,13 @@ def need_by_id(selected: Selected, model: Table | None, *path: str, extra: tuple
 async def read_by_ids(context: Context, need: Need, ids: Collection[str]) -> dict[str, Row]:
     """The records that the caller sees, without their relations. Others' ids may be among the keys."""
     reader = context.reader
-    return await reader.by_ids(_projection(context, need, with_view=reader.view.is_narrowed), ids) if ids else {}
+    return await reader.by_ids(_projection(context, need, with_scope=reader.scope.is_narrowed), ids) if ids else {}
 
 
 async def records(context: Context, need: Need, ids: Sequence[str]) -> dict[str, Row]:
     """The same, with all that is selected beneath them loaded."""
     found = await read_by_ids(context, need, ids)
-    if need.related or context.allowance:
+    if need.related or context.budget:
         await load_related(context, need, [found[key] for key in ids if key in found])
     return found
 
@@ -48,8 +48,8 @@ async def users(context: Context, need: Need, ids: Sequence[str]) -> dict[str, R
 
 async def load_related(context: Context, need: Need, rows: Sequence[Row]) -> None:
     """Put the rows' relations and connections in the context. Give a row once for each time the response has it."""
-    if context.allowance is not None:
-        context.allowance.spend(rows, need.projections.get((False, True)))
+    if context.budget is not None:
+        context.budget.spend(rows, need.projections.get((False, True)))
     for field in need.related if rows else ():
         source, column = field.source, field.parent_column
         keys: list[str] = [key for row in rows if (key := row[column]) is not None]
@@ -88,15 +88,19 @@ async def connections(
             nodes, has_previous, has_next = paging.cut(fetched[parent], behind is not None and bool(behind[parent]))
             connection["nodes"] = nodes
             if "edges" in names:
-                connection["edges"] = [{"node": row, "cursor": has_cursors and cursor_of(row, order)} for row in nodes]
+                connection["edges"] = [
+                    {"node": row, "cursor": has_cursors and encode_cursor(row, order)} for row in nodes
+                ]
             if "pageInfo" in names:
                 connection["page_info"] = {
                     "has_previous_page": has_previous,
                     "has_next_page": has_next,
-                    "start_cursor": cursor_of(nodes[0], order) if nodes and "pageInfo.startCursor" in names else None,
-                    "end_cursor": cursor_of(nodes[-1], order) if nodes else None,
+                    "start_cursor": encode_cursor(nodes[0], order)
+                    if nodes and "pageInfo.startCursor" in names
+                    else None,
+                    "end_cursor": encode_cursor(nodes[-1], order) if nodes else None,
                 }
-        if need.related or context.allowance:
+        if need.related or context.budget:
             await load_related(context, need, [row for parent in parents for row in result[parent]["nodes"]])
     if "totalCount" in names:
         if column is None or len(distinct) == 1:

@@ -6,12 +6,14 @@ from typing import Annotated, TypeVar
 import strawberry
 from strawberry import ID, UNSET
 
-from ..db import batch_commands, models, task_commands
-from ..db.drafts import Draft, checked_name
+from ..db import models
 from ..db.errors import Refusal
-from ..db.ledger import Command
 from ..db.models import Row, Table, columns_of
-from ..db.task_commands import Outcome
+from ..db.writes import batches as batch_commands
+from ..db.writes import tasks as task_commands
+from ..db.writes.inputs import CheckedInput, checked_name
+from ..db.writes.tasks import Outcome
+from ..db.writes.unit_of_work import Command
 from ..schema.fields import about
 from ..schema.inputs import CreateBatchInput, CreateTaskInput, UpdateBatchInput, UpdateTaskInput
 from ..schema.payloads import BatchPayload, TaskDeletePayload, TaskPayload, TaskUpdateResult
@@ -23,15 +25,15 @@ T = TypeVar("T")
 Reason = Annotated[str | None, about("Is kept as the failureReason.")]
 
 
-def _draft(call: Call, model: Table, place: str, given: object) -> Draft:
-    return Draft.of(model, place, vars(given), call.context.database.limits)
+def _draft(call: Call, model: Table, place: str, given: object) -> CheckedInput:
+    return CheckedInput.of(model, place, vars(given), call.context.database.limits)
 
 
 def _check_count(call: Call, field: str, tasks: Sequence[object]) -> None:
     call.context.database.limits.check("max_call_tasks", len(tasks), "This call has {} tasks", field)
 
 
-def _task_drafts(call: Call, field: str, inputs: Sequence[object]) -> list[Draft]:
+def _task_drafts(call: Call, field: str, inputs: Sequence[object]) -> list[CheckedInput]:
     _check_count(call, field, inputs)
     return [_draft(call, models.Task, f"{field}[{place}]", given) for place, given in enumerate(inputs)]
 
@@ -52,7 +54,7 @@ def _reason(call: Call, reason: str | None) -> str | None:
 async def _write(call: Call, command: Command[T], *, cancels: bool = False) -> T:
     caller = call.context.caller
     caller.check_cancels() if cancels else caller.check_writes()
-    return await call.context.database.writer.submit(caller.view.org, command)
+    return await call.context.database.writer.submit(caller.scope.org, command)
 
 
 def _error(refusal: Refusal | None) -> Row | None:
@@ -66,7 +68,7 @@ async def _payloads(call: Call, model: Table, outcomes: Sequence[Outcome]) -> li
     rows = [outcome.row for outcome in outcomes]
     try:
         # The writer holds no bulky value that it has no use for, and does not weigh what it holds.
-        lacking = {row["id"] for row in rows if row and (context.allowance or not need.columns <= row.keys())}
+        lacking = {row["id"] for row in rows if row and (context.budget or not need.columns <= row.keys())}
         if lacking:
             found, blank = await read_by_ids(context, need, lacking), dict.fromkeys(need.columns)
             # What the write left comes last: a worker must not be handed the version of someone else's later write.
@@ -122,7 +124,7 @@ async def update_tasks(call: Call, inputs: Annotated[list[UpdateTaskInput], abou
 
 @strawberry.mutation(graphql_type=TaskPayload, description="Makes an unfinished task CANCELLED.")
 async def cancel_task(call: Call, id: TaskId, reason: Reason = UNSET) -> Row:
-    command = task_commands.cancel_task(call.context.caller.view, _id(call, id), _reason(call, reason))
+    command = task_commands.cancel_task(call.context.caller.scope, _id(call, id), _reason(call, reason))
     return await _payload(call, models.Task, await _write(call, command, cancels=True))
 
 
@@ -165,7 +167,7 @@ async def close_batch(call: Call, id: BatchId) -> Row:
 
 @strawberry.mutation(graphql_type=BatchPayload, description="Cancels the batch and each of its unfinished tasks.")
 async def cancel_batch(call: Call, id: BatchId, reason: Reason = UNSET) -> Row:
-    command = batch_commands.cancel_batch(call.context.caller.view, _id(call, id), _reason(call, reason))
+    command = batch_commands.cancel_batch(call.context.caller.scope, _id(call, id), _reason(call, reason))
     return await _payload(call, models.Batch, await _write(call, command, cancels=True))
 
 

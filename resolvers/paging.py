@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from ..db.conditions import Condition, where
-from ..db.cursors import ORDERS, Order, place_of
 from ..db.errors import Code, Refusal
-from ..db.filters import filter_conditions
 from ..db.limits import Limits
 from ..db.models import Row, Table
-from ..db.reader import Reader
+from ..db.reads.filters import filter_conditions
+from ..db.reads.reader import Reader
+from ..db.sql.conditions import Condition, where
+from ..db.sql.cursors import ORDERS, Order, decode_cursor
 
 DEFAULT_PAGE = 12
 _HAS_NEXT = "pageInfo.hasNextPage"
@@ -42,15 +42,15 @@ class Paging:
     __slots__ = ("_after", "_before", "_is_backward", "_last", "_offset", "_size", "conditions", "order")
 
     def __init__(self, model: Table, arguments: Row, reader: Reader) -> None:
-        limits, org = reader.database.limits, reader.view.org
+        limits, org = reader.database.limits, reader.scope.org
         after, before, offset = arguments.get("after"), arguments.get("before"), arguments.get("offset")
         self.order = ORDERS[arguments["order_by"]]
         self.conditions = filter_conditions(model, given_filter(arguments.get("filter")), limits)
         self._last: int | None = arguments.get("last")
         self._size = page_size(arguments, limits)
         self._is_backward = self._last is not None and arguments.get("first") is None
-        self._after = None if after is None else place_of(after, self.order, org, "after")
-        self._before = None if before is None else place_of(before, self.order, org, "before")
+        self._after = None if after is None else decode_cursor(after, self.order, org, "after")
+        self._before = None if before is None else decode_cursor(before, self.order, org, "before")
         self._offset: int = offset or 0
         if offset:
             check_amount(offset, "max_offset", "offset", limits)

@@ -6,10 +6,10 @@ import strawberry
 from strawberry import ID, UNSET
 
 from ..db import models
-from ..db.drafts import checked_name
 from ..db.models import Row, Table
-from ..db.projections import TYPENAME
+from ..db.sql.projections import TYPENAME
 from ..db.times import format_time
+from ..db.writes.inputs import checked_name
 from ..schema.batches import Batch, BatchConnection
 from ..schema.enums import TaskOrder
 from ..schema.fields import about

@@ -9,7 +9,7 @@ from strawberry.types.base import StrawberryObjectDefinition
 from strawberry.types.field import StrawberryField
 
 from ..schema.scalars import OVERRIDES, SCALARS
-from . import access, entities, mutations, queries, stats, watching
+from . import entities, mutations, queries, stats, subscriptions, tokens
 
 _QUERIES: list[Any] = [
     queries.task,
@@ -17,10 +17,10 @@ _QUERIES: list[Any] = [
     queries.batch,
     queries.batches,
     queries.node,
-    watching.wait_for_task,
+    subscriptions.wait_for_task,
     stats.task_stats,
-    watching.task_changes,
-    watching.task_change_cursor,
+    subscriptions.task_changes,
+    subscriptions.task_change_cursor,
     queries.task_viewer,
     entities.service,
 ]
@@ -37,9 +37,9 @@ _MUTATIONS: list[Any] = [
     mutations.close_batch,
     mutations.cancel_batch,
     mutations.delete_batch,
-    access.create_task_token,
+    tokens.create_task_token,
 ]
-_SUBSCRIPTIONS: list[Any] = [watching.watch_changes, watching.watch_task, watching.watch_batch]
+_SUBSCRIPTIONS: list[Any] = [subscriptions.watch_changes, subscriptions.watch_task, subscriptions.watch_batch]
 
 # Introspection lists these, and Strawberry leaves them undescribed.
 _FEDERATION_TYPES = {

@@ -9,8 +9,8 @@ from graphql import GraphQLField
 
 from ..db.limits import Limits
 from ..db.models import Batch, Table, Task, columns_of
-from ..db.projections import Projection, projection_of
-from ..db.view import BATCH_VIEW_COLUMNS, TASK_VIEW_COLUMNS
+from ..db.sql.projections import Projection, projection_of
+from ..db.sql.scope import BATCH_SCOPE_COLUMNS, TASK_SCOPE_COLUMNS
 from ..schema.fields import SOURCE, Derived, Members, Relation
 
 MODELS: dict[str, Table] = {"Task": Task, "Batch": Batch}
@@ -106,11 +106,11 @@ class Need:
         self.projections: dict[tuple[bool, bool], Projection] = {}
         if model is not None:
             weights = weights_of(model, fields)
-            in_view = self.columns.union(BATCH_VIEW_COLUMNS if model is Batch else TASK_VIEW_COLUMNS)
+            in_scope = self.columns.union(BATCH_SCOPE_COLUMNS if model is Batch else TASK_SCOPE_COLUMNS)
             self.projections = {
-                (with_view, weighed): projection_of(
-                    model, in_view if with_view else self.columns, weights if weighed else None
+                (with_scope, weighed): projection_of(
+                    model, in_scope if with_scope else self.columns, weights if weighed else None
                 )
-                for with_view in (False, True)
+                for with_scope in (False, True)
                 for weighed in (False, True)
             }

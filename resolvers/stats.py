@@ -8,11 +8,11 @@ from strawberry import UNSET
 from ..db import models
 from ..db.columns import decode_credits
 from ..db.errors import over_limit
-from ..db.filters import filter_conditions
 from ..db.models import Row
-from ..db.rollups import MEASURES, totals_of_sums
+from ..db.reads.counts import Grouping, totals
+from ..db.reads.filters import filter_conditions
+from ..db.sql.rollups import MEASURES, totals_of_sums
 from ..db.times import DAY, HOUR, SECOND, format_time
-from ..db.totals import Grouping, totals
 from ..schema.enums import TaskGroupKey, TaskStatsInterval
 from ..schema.fields import about
 from ..schema.filters import TaskFilter
@@ -58,7 +58,7 @@ async def task_stats(
     rows = await totals(context.reader, models.Task, conditions, grouping, limits.max_groups + 1)
     if len(rows) > limits.max_groups:
         raise over_limit("There are too many groups; narrow the filter", "max_groups", limits.max_groups, "groupBy")
-    if context.allowance:
-        context.allowance.spend(rows)
+    if context.budget:
+        context.budget.spend(rows)
     keys = ("start", *columns) if interval else columns
     return [_group(row) for row in sorted(rows, key=lambda row: [(row[key] is None, row[key]) for key in keys])]

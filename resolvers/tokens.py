@@ -1,48 +1,53 @@
-"""Browser tokens and output links: JSON Web Tokens that a key signs, and that therefore die with it."""
+"""createTaskToken."""
 
-from typing import Any, Literal
+from typing import Annotated
 
-import jwt
+import strawberry
 
-from ..db.accounts import StoredKey
 from ..db.errors import Code, Refusal
-from ..db.times import SECOND
-
-Purpose = Literal["token", "output"]
-LONGEST_TOKEN_SECONDS = 24 * 3600
-OUTPUT_LINK_SECONDS = 3600
-# A token travels in a header, and common proxies refuse one of more than 8 KiB.
-LONGEST_TOKEN = 8000
-OUTPUT_PATH = "/output"
-_ALGORITHM = "HS256"
-
-
-def not_valid() -> Refusal:
-    return Refusal(Code.UNAUTHENTICATED, "This key or token is not valid: it is mistyped, unknown or revoked.")
+from ..db.models import Row
+from ..db.times import SECOND, format_time
+from ..db.writes.inputs import checked_name
+from ..schema.fields import about
+from ..schema.inputs import CreateTaskTokenInput
+from ..schema.payloads import TaskTokenPayload
+from . import signing
+from .context import Call
 
 
-def sign(key: StoredKey, purpose: Purpose, expires_at: int, claims: dict[str, Any]) -> str:
-    payload = {**claims, "aud": purpose, "exp": expires_at / SECOND}
-    return jwt.encode(payload, key.row["signing_secret"], _ALGORITHM, {"kid": key.row["id"]})  # pyright: ignore[reportUnknownMemberType]
+@strawberry.mutation(
+    graphql_type=TaskTokenPayload, description="A short-lived, narrow credential that is safe to hand to a browser."
+)
+async def create_task_token(call: Call, input: Annotated[CreateTaskTokenInput, about("What it may do.")]) -> Row:
+    caller, database = call.context.caller, call.context.database
+    if not caller.is_whole_key:
+        raise Refusal(Code.FORBIDDEN, "Only a key makes tokens, and without the Tasktrail-User header.")
+    if input.can_cancel:
+        caller.check_cancels()
+    if not 0 < input.ttl_seconds <= signing.LONGEST_TOKEN_SECONDS:
+        reason = f"A token lasts from 1 to {signing.LONGEST_TOKEN_SECONDS:,} seconds."
+        raise Refusal(Code.BAD_INPUT, reason, "input.ttlSeconds")
 
+    def name(value: str, field: str) -> str:
+        if not value:
+            raise Refusal(Code.BAD_INPUT, "This cannot be empty.", f"input.{field}")
+        return checked_name(value, f"input.{field}", database.limits)
 
-def signer_of(token: str) -> str:
-    """The id of the key that a token claims to be signed by."""
-    try:
-        return jwt.get_unverified_header(token)["kid"]
-    except (jwt.InvalidTokenError, KeyError):
-        raise not_valid() from None
-
-
-def verify(key: StoredKey, purpose: Purpose, token: str) -> tuple[dict[str, Any], int]:
-    """A token's claims, and when it expires. That is left to `check_expiry`, which has the server's clock."""
-    try:
-        claims = jwt.decode(token, key.row["signing_secret"], [_ALGORITHM], {"verify_exp": False}, audience=purpose)  # pyright: ignore[reportUnknownMemberType]
-    except jwt.InvalidTokenError:
-        raise not_valid() from None
-    return claims, round(claims["exp"] * SECOND)
-
-
-def check_expiry(expires_at: int | None, now: int) -> None:
-    if expires_at is not None and expires_at <= now:
-        raise Refusal(Code.UNAUTHENTICATED, "This token or link has expired. Ask for a new one.")
+    given = {key: value for key, value in vars(input).items() if value is not None}
+    claims: dict[str, object] = {}
+    if "user_id" in given:
+        claims["user"] = name(given["user_id"], "userId")
+    if "batch_id" in given:
+        claims["batch"] = name(given["batch_id"], "batchId")
+    if "task_ids" in given:
+        claims["tasks"] = [name(task_id, "taskIds") for task_id in given["task_ids"]]
+    if not claims:
+        raise Refusal(Code.BAD_INPUT, "Give at least one of userId, batchId and taskIds.", "input")
+    expires_at = database.clock() + input.ttl_seconds * SECOND
+    token = signing.sign(
+        caller.key, "token", expires_at, {**claims, "org": caller.scope.org, "cancel": input.can_cancel}
+    )
+    if len(token) > signing.LONGEST_TOKEN:
+        reason = f"These ids make a token of over {signing.LONGEST_TOKEN:,} characters. Scope it by userId or batchId."
+        raise Refusal(Code.LIMIT_EXCEEDED, reason, "input.taskIds", limit=signing.LONGEST_TOKEN)
+    return {"token": token, "expires_at": format_time(expires_at)}

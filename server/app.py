@@ -11,27 +11,27 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import BaseRoute, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from ..db.capacity import collect_seldom
 from ..db.database import Database, open_database
 from ..db.errors import Refusal
-from ..db.hub import Hub
+from ..db.feed.watchers import Hub
 from ..db.times import Clock, system_clock
 from ..resolvers.root import TaskSchema
-from ..resolvers.tokens import OUTPUT_PATH
-from .graphiql import graphiql_routes
-from .health import DatabaseProbe, health_response
-from .http import HttpEndpoint
+from ..resolvers.signing import OUTPUT_PATH
+from .execution.operations import Operations
 from .jobs import run_jobs
-from .logs import configure_logs
-from .metrics import Metrics
-from .observer import Observer
-from .operations import Operations
-from .origins import with_cors
-from .output import batch_output
-from .request_ids import identify
+from .memory import collect_seldom
+from .pages.batch_results import batch_output
+from .pages.graphiql.page import graphiql_routes
+from .pages.health import DatabaseProbe, health_response
 from .settings import Settings, load_settings
-from .sockets import SocketEndpoint
 from .stopping import on_stop
+from .telemetry.access_log import Observer
+from .telemetry.logs import configure_logs
+from .telemetry.metrics import Metrics
+from .telemetry.request_ids import identify
+from .transports.cors import with_cors
+from .transports.http import HttpEndpoint
+from .transports.websocket import SocketEndpoint
 
 logger = logging.getLogger("tasktrail")
 

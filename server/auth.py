@@ -8,11 +8,11 @@ from typing import NamedTuple
 from ..db import accounts
 from ..db.accounts import KEY_PATTERN, StoredKey, key_digest
 from ..db.database import Database
-from ..db.drafts import checked_name
 from ..db.errors import Code, Refusal
 from ..db.models import Row
-from ..db.view import View
-from ..resolvers import tokens
+from ..db.sql.scope import Scope
+from ..db.writes.inputs import checked_name
+from ..resolvers import signing
 from ..resolvers.caller import Caller
 
 # A key is read again after this long, so that revoking it takes hold in every process.
@@ -50,20 +50,20 @@ class Authenticator:
         if caller is None:
             caller = callers[credentials] = await self._identify(credentials)
         if caller.expires_at is not None:
-            tokens.check_expiry(caller.expires_at, self._database.clock())
+            signing.check_expiry(caller.expires_at, self._database.clock())
         return caller
 
     async def key(self, key_id: str) -> StoredKey:
         """The key with an id, unless it is revoked."""
         if not (key_id.isascii() and key_id.isalnum()):
-            raise tokens.not_valid()
+            raise signing.not_valid()
         self._forget_if_old()
         reading = self._keys.get(key_id)
         if reading is None or (reading.done() and reading.exception()):
             reading = self._keys[key_id] = asyncio.create_task(accounts.keys(self._database, key_id))
         found = await asyncio.shield(reading)
         if not found or found[0].row["revoked_at"] is not None:
-            raise tokens.not_valid()
+            raise signing.not_valid()
         return found[0]
 
     async def _identify(self, credentials: Credentials) -> Caller:
@@ -73,20 +73,20 @@ class Authenticator:
             reason = "Send the header `Authorization: Bearer <key or token>`. `tasktrail key create` makes a key."
             raise Refusal(Code.UNAUTHENTICATED, reason)
         if not secret.isascii():
-            raise tokens.not_valid()
+            raise signing.not_valid()
         if match := KEY_PATTERN.fullmatch(secret):
             key = await self.key(match["id"])
             if not hmac.compare_digest(key_digest(secret), key.row["digest"]):
-                raise tokens.not_valid()
+                raise signing.not_valid()
             return self._key_caller(key, credentials)
-        return _token_caller(await self.key(tokens.signer_of(secret)), secret, credentials)
+        return _token_caller(await self.key(signing.signer_of(secret)), secret, credentials)
 
     def _key_caller(self, key: StoredKey, credentials: Credentials) -> Caller:
         org, user = _chosen(key.organizations, credentials.organization), credentials.user
         if user is not None and not checked_name(user, USER_HEADER, self._database.limits).strip():
             raise Refusal(Code.BAD_INPUT, "This header cannot be empty. Leave it out to act as the key.", USER_HEADER)
-        view = None if org is None else View(org["number"], user_id=user)
-        return Caller(key, org, view, is_whole_key=user is None, can_cancel=bool(key.row["can_write"]))
+        scope = None if org is None else Scope(org["number"], user_id=user)
+        return Caller(key, org, scope, is_whole_key=user is None, can_cancel=bool(key.row["can_write"]))
 
 
 def _chosen(organizations: dict[str, Row], name: str | None) -> Row | None:
@@ -98,11 +98,11 @@ def _chosen(organizations: dict[str, Row], name: str | None) -> Row | None:
 
 
 def _token_caller(key: StoredKey, token: str, credentials: Credentials) -> Caller:
-    claims, expires_at = tokens.verify(key, "token", token)
+    claims, expires_at = signing.verify(key, "token", token)
     own = {name: org for name, org in key.organizations.items() if org["number"] == claims["org"]}
     org = _chosen(own, credentials.organization)
     if credentials.user is not None and credentials.user != claims.get("user"):
         raise Refusal(Code.FORBIDDEN, "A token keeps the scope that it was made with.", USER_HEADER)
     task_ids = tuple(claims["tasks"]) if "tasks" in claims else None
-    view = View(claims["org"], claims.get("user"), claims.get("batch"), task_ids)
-    return Caller(key, org, view, is_whole_key=False, can_cancel=claims["cancel"], expires_at=expires_at)
+    scope = Scope(claims["org"], claims.get("user"), claims.get("batch"), task_ids)
+    return Caller(key, org, scope, is_whole_key=False, can_cancel=claims["cancel"], expires_at=expires_at)

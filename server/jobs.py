@@ -5,14 +5,15 @@ from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
 
-from ..db import accounts, deadlines, retention
+from ..db import accounts
 from ..db.database import Database
+from ..db.jobs import deadlines, retention
 from ..db.models import Row
 from ..db.times import HOUR, MINUTE, SECOND, Clock
-from .callbacks import POLL_SECONDS, Courier
-from .lanes import PAUSE_SECONDS, Lanes, carrying_on
+from .background import PAUSE_SECONDS, KeyedTasks, logging_failures
+from .callbacks.delivery import open_session
+from .callbacks.scheduler import POLL_SECONDS, CallbackScheduler
 from .settings import Settings
-from .webhooks import open_session
 
 Chore = Callable[[Database, Row], AsyncIterator[None]]
 
@@ -21,7 +22,7 @@ async def _repeat(what: str, step: Callable[[], Awaitable[None]], clock: Clock, 
     """Run a step now, and then once in each period of the clock, or without one at every poll."""
     while True:
         started, wait = clock(), max(period, PAUSE_SECONDS * SECOND)
-        with carrying_on(what):
+        with logging_failures(what):
             await step()
             wait = period
         await asyncio.sleep(POLL_SECONDS)
@@ -30,7 +31,7 @@ async def _repeat(what: str, step: Callable[[], Awaitable[None]], clock: Clock, 
             await asyncio.sleep(POLL_SECONDS)
 
 
-async def _start_timeouts(database: Database, lanes: Lanes) -> None:
+async def _start_timeouts(database: Database, lanes: KeyedTasks) -> None:
     for owner in await deadlines.overdue_owners(database):
         lanes.start(owner, partial(deadlines.time_out, database, *owner))
 
@@ -40,7 +41,7 @@ async def _take_turns(what: str, database: Database, *chores: Chore) -> None:
     turns = deque(chore(database, org) for org in await accounts.organizations(database) for chore in chores)
     while turns:
         pieces = turns.popleft()
-        with carrying_on(what):
+        with logging_failures(what):
             async for _ in pieces:
                 turns.append(pieces)
                 break
@@ -61,11 +62,11 @@ async def run_jobs(database: Database, settings: Settings) -> None:
     clock = database.clock
     async with (
         open_session(settings.callback_allowed_networks) as session,
-        Lanes("Sending callbacks") as receivers,
-        Lanes("Timing out") as timeouts,
+        KeyedTasks("Sending callbacks") as receivers,
+        KeyedTasks("Timing out") as timeouts,
         asyncio.TaskGroup() as jobs,
     ):
         jobs.create_task(_repeat("Finding deadlines", partial(_start_timeouts, database, timeouts), clock))
-        jobs.create_task(_repeat("Finding callbacks", Courier(database, session, receivers).start_due, clock))
+        jobs.create_task(_repeat("Finding callbacks", CallbackScheduler(database, session, receivers).start_due, clock))
         jobs.create_task(_repeat("Retention", partial(apply_retention, database), clock, MINUTE))
         jobs.create_task(_repeat("Housekeeping", partial(keep_house, database), clock, HOUR))

@@ -1,34 +1,70 @@
+"""The import rules of docs/architecture.md."""
+
 import ast
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
-LAYERS = ["db", "schema", "resolvers", "server", "cli"]
+ROOT = Path(__file__).parents[1]
+# Each part imports only itself and those to its left. Parts that share a place do not import one another, and "*"
+# stands for the modules that are not named.
+LAYERS = {
+    "": "db < schema < resolvers < server < cli",
+    "db": "* < engines < sql < writes < database < accounts reads feed jobs < transfer",
+    "server": "* < telemetry < execution < callbacks pages < transports < jobs < app < process",
+}
+MODULES = [
+    path.relative_to(ROOT).with_suffix("").parts
+    for folder in LAYERS[""].split(" < ")
+    for path in (ROOT / folder).rglob("*.py")
+]
 
 
-def imported_by(layer):
-    """The layers and the outside packages that a layer's files import."""
-    names = set()
-    for path in (ROOT / layer).rglob("*.py"):
-        package = path.relative_to(ROOT).parts[:-1]
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Import):
-                names.update(alias.name.split(".")[0] for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                base = package[: len(package) - node.level + 1] if node.level else ()
-                module = node.module.split(".") if node.module else []
-                names.update([*base, *module, alias.name][0] for alias in node.names)
-    return names
+def imports_of(module):
+    """Each imported name as a path. One of the project's own starts with `tasktrail`."""
+    for node in ast.walk(ast.parse(ROOT.joinpath(*module).with_suffix(".py").read_text())):
+        if isinstance(node, ast.Import):
+            yield from (tuple(alias.name.split(".")) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = ("tasktrail", *module[: -node.level]) if node.level else ()
+            within = node.module.split(".") if node.module else []
+            yield from ((*base, *within, alias.name) for alias in node.names)
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_imports_run_one_way(layer):
-    imported = imported_by(layer)
-    assert layer in imported
-    assert not imported & {"tasktrail", *LAYERS[LAYERS.index(layer) + 1 :]}
+@pytest.mark.parametrize("package", LAYERS)
+def test_imports_run_one_way(package):
+    ranks = {part: rank for rank, parts in enumerate(LAYERS[package].split(" < ")) for part in parts.split()}
+    prefix = ("tasktrail", *package.split())
+
+    def part_of(path):
+        if path[: len(prefix)] == prefix:
+            return path[len(prefix)] if path[len(prefix)] in ranks else "*"
+        return None
+
+    edges = [
+        (module, imported, own, other)
+        for module in MODULES
+        for imported in imports_of(module)
+        if (own := part_of(("tasktrail", *module))) and (other := part_of(imported)) and own != other
+    ]
+    assert edges
+    assert [(module, imported) for module, imported, own, other in edges if ranks[other] >= ranks[own]] == []
 
 
-def test_only_db_imports_the_orm_and_the_drivers():
-    storage = {"tortoise", "pypika_tortoise", "asyncpg", "sqlite3"}
-    assert [layer for layer in LAYERS if imported_by(layer) & storage] == ["db"]
+@pytest.mark.parametrize(
+    ("libraries", "home"),
+    [({"tortoise", "pypika_tortoise", "asyncpg", "sqlite3"}, ("db",)), ({"uvicorn"}, ("server", "process"))],
+)
+def test_a_library_is_imported_in_one_package(libraries, home):
+    users = [module for module in MODULES if any(imported[0] in libraries for imported in imports_of(module))]
+    assert {module[: len(home)] for module in users} == {home}
+
+
+def test_execution_knows_nothing_of_asgi():
+    libraries = {path[0] for module in MODULES if module[:2] == ("server", "execution") for path in imports_of(module)}
+    assert "graphql" in libraries and "starlette" not in libraries
+
+
+def test_no_folder_has_over_16_modules():
+    assert max(Counter(module[:-1] for module in MODULES if module[-1] != "__init__").values()) <= 16

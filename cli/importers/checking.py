@@ -8,15 +8,15 @@ from typing import cast
 
 from ...db.database import Database
 from ...db.errors import Code, Refusal
-from ...db.exports import HEADER_KEY
-from ...db.imports import check_takes_results, origins
 from ...db.models import Batch, Row, Task
-from ...db.snapshots import check_same_record, combined
-from ...db.spool import PIECE_ROWS, Entry, Spool
+from ...db.transfer.exports import HEADER_KEY
+from ...db.transfer.imports import check_takes_results, origins
+from ...db.transfer.merging import check_same_record, combined
+from ...db.transfer.staging import PIECE_ROWS, Entry, StagingArea
+from .detection import source_of, unknown_shape
 from .documents import Document
 from .exported import Export
 from .reading import Options, Reading, Record, Source
-from .sources import source_of, unknown_shape
 from .storing import Advance
 
 # A record has five bulky values, and JSON may spell a byte with six characters.
@@ -26,7 +26,7 @@ _BATCH_RANKS, _TASK_RANKS = 1 << 50, 1 << 60
 
 
 class Intake:
-    def __init__(self, paths: Sequence[str], options: Options, spool: Spool) -> None:
+    def __init__(self, paths: Sequence[str], options: Options, spool: StagingArea) -> None:
         self._paths = paths
         self._options = options
         self._spool = spool

@@ -3,13 +3,13 @@
 from hashlib import blake2b
 
 from ...db.errors import Code, Refusal
-from ...db.exports import COUNTERS, FORMAT_VERSION, HEADER_KEY, KINDS, restored_row
 from ...db.lifecycle import is_terminal, recounted_batch
 from ...db.limits import Limits
 from ...db.models import ORDER_MASK, Batch, Outbox, Row, Task
-from ...db.restores import FINGERPRINT_BITS
-from ...db.snapshots import Snapshot
 from ...db.statuses import METRIC_OF
+from ...db.transfer.exports import COUNTERS, FORMAT_VERSION, HEADER_KEY, KINDS, restored_row
+from ...db.transfer.merging import Snapshot
+from ...db.transfer.restores import FINGERPRINT_BITS
 from .reading import Record, bad, word_in
 
 _METRICS = tuple(dict.fromkeys(METRIC_OF.values()))

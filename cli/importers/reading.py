@@ -6,12 +6,12 @@ from datetime import datetime
 from typing import Any, NamedTuple, TypeVar, cast
 from zoneinfo import ZoneInfo
 
-from ...db.drafts import digest_of
 from ...db.errors import Code, Refusal
 from ...db.limits import Limits
 from ...db.models import Batch, Table, Task, columns_of
-from ...db.snapshots import Snapshot
 from ...db.times import read_iso
+from ...db.transfer.merging import Snapshot
+from ...db.writes.inputs import digest_of
 
 T = TypeVar("T")
 Record = dict[str, Any]

@@ -7,11 +7,11 @@ from contextlib import suppress
 
 from ...db.database import Database
 from ...db.errors import Refusal
-from ...db.imports import Effect, store_snapshots
-from ...db.ledger import Command
-from ...db.restores import begin_restore, finish_restore, restore_rows
-from ...db.spool import Spool
-from ...db.writer import FIRST_ANALYSIS
+from ...db.transfer.imports import Effect, store_snapshots
+from ...db.transfer.restores import begin_restore, finish_restore, restore_rows
+from ...db.transfer.staging import StagingArea
+from ...db.writes.unit_of_work import Command
+from ...db.writes.writer import FIRST_ANALYSIS
 from .exported import Export
 
 Advance = Callable[[int], Awaitable[None]]
@@ -38,11 +38,13 @@ async def _submit(
     return effects
 
 
-async def store(database: Database, org: int, spool: Spool, advance: Advance) -> Counter[Effect]:
+async def store(database: Database, org: int, spool: StagingArea, advance: Advance) -> Counter[Effect]:
     return await _submit(database, org, map(store_snapshots, spool.pieces()), advance)
 
 
-async def restore(database: Database, org: int, spool: Spool, export: Export, advance: Advance) -> Counter[Effect]:
+async def restore(
+    database: Database, org: int, spool: StagingArea, export: Export, advance: Advance
+) -> Counter[Effect]:
     stored = 0
 
     async def advance_and_analyze(rows: int) -> None:

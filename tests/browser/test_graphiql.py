@@ -7,7 +7,7 @@ import pytest
 from chromium import HERE, PACKAGES, becomes
 from harness import Server, ServerProcess, eventually
 from operating import revoke
-from tasktrail.server.graphiql import ASSETS, CDN, VERSIONS
+from tasktrail.server.pages.graphiql.page import ASSETS, CDN, VERSIONS
 
 EDITOR = "(selector) => document.querySelector(`${selector} .CodeMirror`).CodeMirror"
 VIEWER = "{ taskViewer { organization { name } } }"

@@ -1,0 +1,99 @@
+"""The `import` and `export` commands."""
+
+import asyncio
+import sys
+from collections import Counter
+from typing import Annotated
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import typer
+from rich.progress import Progress
+
+from ..db import accounts
+from ..db.database import Database
+from ..db.errors import Code, Refusal
+from ..db.transfer import exports
+from ..db.transfer.imports import Effect
+from ..db.transfer.staging import open_staging_area
+from ..db.writes.inputs import checked_name
+from .importers import storing
+from .importers.checking import Intake
+from .importers.reading import Options
+from .running import OrgOption, progress_bars, with_database
+
+commands = typer.Typer()
+
+
+def _step(progress: Progress, title: str, total: int | None) -> storing.Advance:
+    for finished in progress.task_ids:
+        progress.remove_task(finished)
+    bar = progress.add_task(title, total=total)
+
+    async def advance(records: int) -> None:
+        progress.advance(bar, records)
+        # Ctrl-C takes effect only at an await.
+        await asyncio.sleep(0)
+
+    return advance
+
+
+def _zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        reason = f"There is no time zone {name!r}. Give a name such as UTC or Europe/Paris."
+        raise Refusal(Code.BAD_INPUT, reason, "--timezone") from None
+
+
+def _summary(org: str, effects: Counter[Effect], repeats: int) -> str:
+    summary = f"{org}: {effects['new']:,} new, {effects['changed']:,} changed, {effects['unchanged']:,} unchanged"
+    if effects["outdated"]:
+        summary += f", {effects['outdated']:,} passed over because the stored record is newer or finished"
+    if repeats:
+        summary += f", {repeats:,} merged into another record with the same id"
+    return f"{summary}."
+
+
+@commands.command("import")
+def import_files(
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help="JSON or JSON Lines; - is standard input.")],
+    org: OrgOption,
+    batch: Annotated[str | None, typer.Option(metavar="ID", help="The batch that result lines belong to.")] = None,
+    timezone: Annotated[str | None, typer.Option(metavar="ZONE", help="The zone of times without an offset.")] = None,
+) -> None:
+    """Import from AceDataCloud, agent-swarm, sync.so, Fotor, OpenAI or Anthropic, or restore an export."""
+    zone = None if timezone is None else _zone(timezone)
+
+    async def work(database: Database) -> str:
+        organization = await accounts.organization(database, org)
+        batch_id = None if batch is None else checked_name(batch, "--batch", database.limits)
+        with open_staging_area() as spool, progress_bars() as progress:
+            intake = Intake(files, Options(database.limits, batch_id, zone), spool)
+            await intake.check(database, organization, _step(progress, "Checking", None))
+            advance = _step(progress, "Storing", len(spool))
+            if intake.export:
+                effects = await storing.restore(database, organization["number"], spool, intake.export, advance)
+            else:
+                effects = await storing.store(database, organization["number"], spool, advance)
+        return _summary(org, effects, intake.repeats)
+
+    print(with_database(work, is_bulk=True))
+
+
+@commands.command()
+def export(org: OrgOption) -> None:
+    """Write an organization's tasks and batches to standard output, as JSON Lines that `import` restores."""
+
+    async def work(database: Database) -> int:
+        number = (await accounts.organization(database, org))["number"]
+        try:
+            count = await exports.export(database, number, sys.stdout.buffer.write)
+            sys.stdout.buffer.flush()
+        except BrokenPipeError:
+            # Typer ends quietly, as `export | head` expects.
+            raise
+        except OSError as error:
+            raise Refusal(Code.UNAVAILABLE, f"Cannot write the export: {error.strerror}.") from None
+        return count
+
+    print(f"{org}: {with_database(work):,} records exported.", file=sys.stderr)

@@ -1,0 +1,38 @@
+"""Which source a record is from."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from ...db.errors import Code, Refusal
+from .reading import Record, Source
+from .sources import acedata, agent_swarm, anthropic, fotor, openai, sync
+
+# The more particular shapes come first.
+SOURCES = [
+    agent_swarm.TASK,
+    anthropic.BATCH,
+    anthropic.RESULT,
+    openai.BATCH,
+    openai.RESULT,
+    acedata.TASK,
+    sync.BATCH,
+    sync.RESULT,
+    fotor.TASK,
+]
+
+
+@lru_cache(maxsize=256)
+def _source_of(keys: frozenset[str]) -> Source | None:
+    return next((source for source in SOURCES if any(sign <= keys for sign in source.signs)), None)
+
+
+def source_of(keys: Iterable[str]) -> Source | None:
+    return _source_of(frozenset(keys))
+
+
+def unknown_shape(record: Record) -> Refusal:
+    if "kind" in record and "number" in record:
+        return Refusal(Code.BAD_INPUT, "This is a line of a tasktrail export, but the export's first line is missing.")
+    keys = ", ".join(repr(key[:40]) for key in list(record)[:12]) or "none"
+    known = ", ".join(sorted((source.title for source in SOURCES), key=str.lower))
+    return Refusal(Code.BAD_INPUT, f"This shape is unknown. Its keys: {keys}. Known: {known}, tasktrail export.")

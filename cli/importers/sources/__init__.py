@@ -1,0 +1,1 @@
+"""One reader for each system whose files can be imported."""

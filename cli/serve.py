@@ -1,0 +1,76 @@
+"""The `serve`, `schema` and `migrate` commands."""
+
+import json
+import shlex
+import socket
+from typing import Annotated
+
+import typer
+
+from ..db.accounts import end_feed_cursors
+from ..db.database import Database
+from ..db.engines.urls import without_secrets
+from ..server.memory import use_one_heap
+from ..server.process.listener import address_of, listen
+from ..server.settings import load_settings
+from .demo import prepare_demo
+from .running import with_database
+
+commands = typer.Typer()
+
+DEMO_QUERY = "{ tasks(first: 3) { totalCount nodes { id status preview } } }"
+
+
+async def _nothing(_database: Database) -> None:
+    """Opening a database migrates it."""
+
+
+def _demo_lines(url: str, key: str) -> list[str]:
+    headers = ["-H", f"Authorization: Bearer {key}", "-H", "Content-Type: application/json"]
+    curl = shlex.join(["curl", url, *headers, "-d", json.dumps({"query": DEMO_QUERY})])
+    return ["", "Explore the demo in GraphiQL:", f"  {url}#key={key}", "", "Or from a terminal:", f"  {curl}", ""]
+
+
+@commands.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(ge=0, le=65535, help="The port to listen on.")] = 8000,
+    workers: Annotated[int, typer.Option(ge=1, help="How many processes serve.")] = 1,
+    demo: Annotated[bool, typer.Option("--demo", help="Fill the organization `demo`, and print a key for it.")] = False,
+) -> None:
+    """Serve the API at /graphql."""
+    # The other commands start sooner without uvicorn.
+    from ..server.process.supervisor import run_workers
+
+    settings = load_settings()
+    use_one_heap()
+    with listen(host, port) as listener:
+        if hasattr(socket, "TCP_USER_TIMEOUT"):
+            # A closed connection would otherwise keep what it has not sent, for as long as its client takes nothing.
+            milliseconds = min(round(2000 * settings.max_stall_seconds), 2**31 - 1)
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, milliseconds)
+        key = with_database(prepare_demo if demo else _nothing)
+        url = f"{address_of(listener)}/graphql"
+        print(f"Serving {url}", *(_demo_lines(url, key) if key else ()), sep="\n", flush=True)
+        run_workers(listener, workers, settings)
+
+
+@commands.command()
+def schema() -> None:
+    """Print the subgraph's schema."""
+    # The other commands need no Strawberry, and start sooner without it.
+    from ..resolvers.root import TaskSchema
+
+    settings = load_settings()
+    print(TaskSchema(relay_node=settings.relay_node, user_entity=settings.user_entity))
+
+
+@commands.command()
+def migrate(
+    restored: Annotated[
+        bool, typer.Option("--restored", help="The database is a restored backup: refuse older feed cursors.")
+    ] = False,
+) -> None:
+    """Bring the database up to date. Every command that uses it does so too."""
+    with_database(end_feed_cursors if restored else _nothing)
+    print(f"{without_secrets(load_settings().database_url)} is up to date.")

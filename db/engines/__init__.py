@@ -1,0 +1,1 @@
+"""Connections to SQLite and PostgreSQL, the SQL in which they differ, and migrating."""

@@ -1,0 +1,146 @@
+"""What storage needs from a database. `sqlite` and `postgres` each provide it.
+
+Statements number their parameters `$1`, `$2`, and a list is one parameter. Tortoise builds and migrates; the engines
+run the statements on connections of their own, because Tortoise's queue SQLite reads behind writes and leak when a
+task is cancelled.
+"""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from itertools import count
+from operator import countOf, itemgetter
+from typing import Any, NamedTuple, Protocol, cast
+
+from ..errors import Code, Refusal, over_limit
+from ..limits import Limits
+from ..models import Row, Table, blank_row
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """The SQL in which the databases differ, as templates for `str.format`."""
+
+    # A column is one of a list parameter's values, or one of a query's.
+    any_of: str
+    among: str
+    # The `number`s that a query gives when run for each `each.value` of a list of strings.
+    for_each: str
+    # Whether `for_each` gives all of the query's columns, and its rows in their order.
+    has_lateral: bool
+    # Gathers a column into what a list parameter takes.
+    as_list: str
+    contains: str
+    # A column's size in bytes, without reading a bulky value.
+    size: str
+    read_bulky: str
+    write_bulky: str
+    # The numbers, from {low} to {high}, of the short search bodies that may hold a term; `pattern` gives its parameter.
+    proposed: str
+    pattern: Callable[[str], str | None]
+    # Indexes the new search bodies whose numbers are in $1, where an insert does not.
+    index_search: str | None
+    lock_row: str
+
+
+class Source(Protocol):
+    def fetch(self, sql: str, values: Sequence[Any] = ()) -> Awaitable[Sequence[Row]]: ...
+
+
+class Insert(NamedTuple):
+    """Each row has at least the columns of `blank_row`."""
+
+    model: Table
+    rows: Sequence[Row]
+    on_conflict: str = ""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The columns that are not null throughout. Most of a task's are, and both drivers are slow to send a null."""
+        rows = self.rows
+        return tuple(
+            name
+            for name in blank_row(self.model)
+            if rows[0][name] is not None or countOf(map(itemgetter(name), rows), None) < len(rows)
+        )
+
+
+class Update(NamedTuple):
+    """Sets some columns where the table has these rows' numbers."""
+
+    model: Table
+    rows: Sequence[Row]
+    names: tuple[str, ...]
+
+
+Write = Insert | Update
+
+
+def slots() -> Iterator[str]:
+    return (f"${number}" for number in count(1))
+
+
+def values_in(rows: Sequence[Row], names: tuple[str, ...]) -> Iterator[tuple[Any, ...]]:
+    """For two names or more."""
+    return map(cast(Callable[[Row], tuple[Any, ...]], itemgetter(*names)), rows)
+
+
+class Transaction(Source, Protocol):
+    async def write(self, *writes: Write) -> None:
+        """In one exchange and in any order, so no two may touch the same row. One without rows is passed over."""
+        ...
+
+
+class Engine(Source, Protocol):
+    """Driver errors leave an engine as refusals where a caller can act on them."""
+
+    dialect: Dialect
+    # The connection, as Tortoise's configuration gives it.
+    tortoise_config: dict[str, Any]
+    # How many statements `fetch` has run.
+    reads: int
+    # How many it runs at once, and whether a quick one runs on the event loop.
+    read_connections: int
+    reads_inline: bool
+
+    def migration_lock(self) -> AbstractAsyncContextManager[None]: ...
+
+    def transaction(self, *, is_long: bool = False) -> AbstractAsyncContextManager[Transaction]:
+        """Commits durably when the block ends, or rolls back if it raises. A long one may take minutes to answer."""
+        ...
+
+    def snapshot(self) -> AbstractAsyncContextManager[Source]:
+        """Reads that all see one state."""
+        ...
+
+    def announcements(self) -> AsyncIterator[int]:
+        """The numbers of organizations that other processes write to. A hint: some may be missed."""
+        ...
+
+    async def analyze(self) -> None:
+        """Let the planner know that the tables have grown."""
+        ...
+
+    async def close(self) -> None: ...
+
+
+def slow_read(limits: Limits) -> Refusal:
+    what = "A read took too long; narrow the filter. In seconds"
+    return over_limit(what, "max_read_seconds", limits.max_read_seconds)
+
+
+def cause_of(error: BaseException) -> str:
+    """Why the database failed, in one line. PostgreSQL's further lines give details, which can hold a row's values."""
+    cause = (error.__cause__ or error) if isinstance(error, Refusal) else error
+    return str(cause).partition("\n")[0] or ("No answer in time." if isinstance(cause, TimeoutError) else repr(cause))
+
+
+def unavailable(cause: BaseException, *, uncertain: bool = False) -> Refusal:
+    """The cause is for the operator, so it travels as `__cause__` and not in the message."""
+    if uncertain:
+        reason = "The database failed during a commit, so the write may have happened. Repeat it only if it has ids."
+        refusal = Refusal(Code.UNAVAILABLE, reason, uncertain=True)
+    else:
+        refusal = Refusal(Code.UNAVAILABLE, "The database is unavailable; try again shortly.")
+    refusal.__cause__ = cause
+    return refusal

@@ -1,0 +1,100 @@
+"""The SQL that is PostgreSQL's own."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
+
+import asyncpg
+
+from ..models import Organization, Row, Table, columns_of, table_of
+from .base import Dialect, Update, Write, slots, values_in
+
+if TYPE_CHECKING:
+    Connection = asyncpg.Connection[asyncpg.Record]
+else:
+    Connection = asyncpg.Connection
+
+CHANNEL = "tasktrail"
+# COPY is quicker for each row, and costs a round trip more.
+COPY_FROM = 100
+
+
+def _pattern(term: str) -> str | None:
+    # pg_trgm takes trigrams from words only; without one it would read its whole index.
+    return "%" + re.sub(r"[%_\\]", r"\\\g<0>", term) + "%" if re.search(r"[^\W_]{3}", term) else None
+
+
+DIALECT = Dialect(
+    any_of="{column} = ANY({values})",
+    among="{column} = ANY(ARRAY({query}))",
+    for_each="SELECT one.* FROM unnest({values}::text[]) AS each (value), LATERAL ({query}) one",
+    has_lateral=True,
+    as_list="array_agg({})",
+    contains="strpos({text}, {part}) > 0",
+    size="octet_length({})",
+    read_bulky="{}",
+    write_bulky="{}",
+    proposed=(
+        "SELECT number FROM task_search WHERE NOT is_long AND body LIKE {pattern}"
+        " AND (number BETWEEN {low} AND {high}) IS TRUE"
+    ),
+    pattern=_pattern,
+    index_search=None,
+    lock_row=" FOR NO KEY UPDATE",
+)
+
+
+class _Part(NamedTuple):
+    """An insert or an update, from an array for each column."""
+
+    model: Table
+    names: tuple[str, ...]
+    is_update: bool
+    on_conflict: str = ""
+
+    def sql(self, slot: Iterator[str]) -> str:
+        table, names = table_of(self.model), ", ".join(self.names)
+        arrays = ", ".join(f"{next(slot)}::{columns_of(self.model)[name].SQL_TYPE}[]" for name in self.names)
+        given = f"unnest({arrays}) AS given ({names})"
+        if not self.is_update:
+            return f"INSERT INTO {table} ({names}) SELECT * FROM {given} {self.on_conflict}"
+        assignments = ", ".join(f"{name} = given.{name}" for name in self.names if name != "number")
+        # This wakes the other processes.
+        announce = f" RETURNING pg_notify('{CHANNEL}', given.number::text)" if self.model is Organization else ""
+        return f"UPDATE {table} SET {assignments} FROM {given} WHERE {table}.number = given.number{announce}"
+
+
+@lru_cache(maxsize=512)
+def _statement(*parts: _Part) -> str:
+    """One statement opens each index once, and needs nothing more of a busy event loop while it runs."""
+    slot = slots()
+    return f"WITH {', '.join(f'part{at} AS ({part.sql(slot)})' for at, part in enumerate(parts))} SELECT"
+
+
+class Session:
+    """The statements of one transaction. Without `seconds`, each has the connection's own time to answer."""
+
+    def __init__(self, connection: Connection, seconds: float | None = None) -> None:
+        self._connection = connection
+        self._seconds = seconds
+
+    async def fetch(self, sql: str, values: Sequence[Any] = ()) -> Sequence[Row]:
+        return cast(Sequence[Row], await self._connection.fetch(sql, *values, timeout=self._seconds))
+
+    async def write(self, *writes: Write) -> None:
+        parts: list[_Part] = []
+        arrays: list[tuple[Any, ...]] = []
+        for write in (write for write in writes if write.rows):
+            if isinstance(write, Update):
+                part = _Part(write.model, (*write.names, "number"), True)
+            else:
+                part = _Part(write.model, write.names, False, write.on_conflict)
+            records = values_in(write.rows, part.names)
+            if len(write.rows) >= COPY_FROM and not (part.is_update or part.on_conflict):
+                await self._connection.copy_records_to_table(table_of(part.model), records=records, columns=part.names)
+            else:
+                parts.append(part)
+                arrays += zip(*records, strict=True)
+        if parts:
+            await self.fetch(_statement(*parts), arrays)

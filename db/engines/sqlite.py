@@ -1,0 +1,213 @@
+"""The SQLite engine: one connection that writes, and others that read beside it."""
+
+import asyncio
+import os
+import sqlite3
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import orjson
+from cachetools import LRUCache
+from filelock import AsyncFileLock, FileLock, Timeout
+
+from ..errors import Code, Refusal
+from ..limits import Limits
+from ..models import Row
+from .base import Source, Transaction, Write, slow_read, unavailable
+from .pool import Pool
+from .sqlite_dialect import DIALECT, runs_of
+
+T = TypeVar("T")
+
+# A read runs on the event loop for this long before it starts again in a thread. Most end well within it, and a
+# thread would have to win back the interpreter lock for each row.
+INLINE_SECONDS = 0.004
+READ_THREADS = 4
+OLDEST_VERSION = (3, 35)
+
+_WRITING = "PRAGMA synchronous = FULL; PRAGMA cache_size = -32768"
+# Each commit of an import changes much of the id index. With a longer log, a page goes to the database file less often.
+BULK = (
+    "PRAGMA synchronous = FULL; PRAGMA cache_size = -65536;"
+    " PRAGMA wal_autocheckpoint = 65536; PRAGMA journal_size_limit = -1"
+)
+_READING = "PRAGMA query_only = ON"
+_INLINE = f"{_READING}; PRAGMA busy_timeout = 0; PRAGMA cache_size = -16384"
+
+
+def _translate(error: sqlite3.Error, limits: Limits) -> Exception:
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
+    if code == sqlite3.SQLITE_INTERRUPT:
+        return slow_read(limits)
+    is_ours = code in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH)
+    return error if is_ours else unavailable(error)
+
+
+def _bind(values: Sequence[Any]) -> list[Any]:
+    return [orjson.dumps(value).decode() if type(value) is list else value for value in values]
+
+
+class _Connection:
+    """A connection and the thread on which it waits."""
+
+    def __init__(self, path: Path, limits: Limits, pragmas: str) -> None:
+        self._limits = limits
+        self._deadline = 0.0
+        # What the latest `fetch` took, without its waits for the interpreter lock.
+        self.cpu_seconds = 0.0
+        self._thread = ThreadPoolExecutor(1, "sqlite")
+        writes = pragmas in (_WRITING, BULK)
+        # A kept insert of many rows takes a megabyte or two.
+        kept = 64 if writes else 512
+        try:
+            self.raw = sqlite3.connect(
+                path,
+                timeout=limits.max_lock_seconds,
+                isolation_level=None,
+                check_same_thread=False,
+                cached_statements=kept,
+            )
+            self.raw.executescript(f"PRAGMA journal_size_limit = {64 << 20}; {pragmas}")
+        except sqlite3.Error as error:
+            raise _translate(error, limits) from error
+        if not writes:
+            self.raw.set_progress_handler(lambda: time.monotonic() > self._deadline, 1000)
+
+    def rows(self, sql: str, values: Sequence[Any], seconds: float) -> list[Row]:
+        self._deadline = time.monotonic() + seconds
+        cursor = self.raw.execute(sql.replace("$", "?"), _bind(values))
+        names = [column[0] for column in cursor.description or ()]
+        return [dict(zip(names, row, strict=False)) for row in cursor.fetchall()]
+
+    async def run(self, work: Callable[..., T], *arguments: Any) -> T:
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
+        except asyncio.CancelledError:
+            # The thread would read on for a client that has gone, ahead of the next to take this connection.
+            self._deadline = 0
+            raise
+        except sqlite3.Error as error:
+            raise _translate(error, self._limits) from error
+
+    async def fetch(self, sql: str, values: Sequence[Any] = ()) -> Sequence[Row]:
+        return await self.run(self._timed_rows, sql, values)
+
+    def _timed_rows(self, sql: str, values: Sequence[Any]) -> list[Row]:
+        start = time.thread_time()
+        rows = self.rows(sql, values, self._limits.max_read_seconds)
+        self.cpu_seconds = time.thread_time() - start
+        return rows
+
+    def _write(self, writes: Sequence[Write]) -> None:
+        for sql, runs in runs_of(writes):
+            self.raw.executemany(sql, runs)
+
+    async def write(self, *writes: Write) -> None:
+        await self.run(self._write, writes)
+
+    def is_closed(self) -> bool:
+        return False
+
+    def terminate(self) -> None:
+        self._deadline = 0
+        self._thread.submit(self.raw.close)
+        self._thread.shutdown()
+
+
+class SqliteEngine:
+    dialect = DIALECT
+    read_connections = READ_THREADS
+    reads_inline = True
+
+    def __init__(self, path: Path, limits: Limits, is_bulk: bool) -> None:
+        if sqlite3.sqlite_version_info < OLDEST_VERSION:
+            raise Refusal(Code.UNAVAILABLE, f"SQLite 3.35 or newer is needed; Python has {sqlite3.sqlite_version}.")
+        if not path.parent.is_dir():
+            raise Refusal(Code.UNAVAILABLE, f"There is no folder {path.parent} for the database file.")
+        # It will hold signing secrets. SQLite gives its other files the same mode.
+        with suppress(FileExistsError):
+            path.touch(0o600, exist_ok=False)
+        if not (path.is_file() and os.access(path, os.R_OK | os.W_OK)):
+            raise Refusal(Code.UNAVAILABLE, f"{path} is not a file that this user can read and write.")
+        self.tortoise_config = {"engine": "tortoise.backends.sqlite", "credentials": {"file_path": str(path)}}
+        self.reads = 0
+        self._path = path
+        self._limits = limits
+        self._inline: _Connection | None = None
+        # The statements that were slow the last time, and so start in a thread.
+        self._slow = LRUCache[str, None](256)
+        self._readers = Pool(lambda: self._connect(_READING), READ_THREADS, limits.max_read_seconds)
+        self._writers = Pool(lambda: self._connect(BULK if is_bulk else _WRITING), 1, limits.max_lock_seconds)
+        self._turn = FileLock(f"{path}-turn", limits.max_lock_seconds, thread_local=False)
+
+    async def _connect(self, pragmas: str) -> _Connection:
+        return _Connection(self._path, self._limits, pragmas)
+
+    async def fetch(self, sql: str, values: Sequence[Any] = ()) -> Sequence[Row]:
+        self.reads += 1
+        if self._inline is None:
+            self._inline = _Connection(self._path, self._limits, _INLINE)
+        if sql not in self._slow:
+            try:
+                return self._inline.rows(sql, values, INLINE_SECONDS)
+            except sqlite3.Error:
+                self._slow[sql] = None
+        async with self._readers.lend() as connection:
+            rows = await connection.fetch(sql, values)
+            if connection.cpu_seconds < INLINE_SECONDS / 2:
+                self._slow.pop(sql, None)
+            return rows
+
+    def _begin(self, connection: _Connection) -> None:
+        # SQLite's busy handler only polls, so one process's back-to-back transactions would starve the others. Whoever
+        # waits for the database holds the turn, and the process that has just written must queue for it.
+        try:
+            with self._turn.acquire(poll_interval=0.002):
+                connection.raw.execute("BEGIN IMMEDIATE")
+        except (Timeout, OSError) as error:
+            raise unavailable(error) from error
+
+    @asynccontextmanager
+    async def transaction(self, *, is_long: bool = False) -> AsyncGenerator[Transaction]:
+        async with self._writers.lend() as connection:
+            try:
+                await connection.run(self._begin, connection)
+                yield connection
+                try:
+                    await connection.run(connection.raw.commit)
+                except Refusal as refusal:
+                    raise unavailable(refusal.__cause__ or refusal, uncertain=True) from refusal.__cause__
+            except BaseException:
+                await connection.run(connection.raw.rollback)
+                raise
+
+    @asynccontextmanager
+    async def snapshot(self) -> AsyncGenerator[Source]:
+        connection = await self._connect(_READING)
+        try:
+            await connection.fetch("BEGIN")
+            yield connection
+        finally:
+            connection.terminate()
+
+    @asynccontextmanager
+    async def migration_lock(self) -> AsyncGenerator[None]:
+        async with AsyncFileLock(f"{self._path}-migration", thread_local=False):
+            yield
+
+    async def announcements(self) -> AsyncIterator[int]:
+        """SQLite has none; the feed's polling finds what other processes write."""
+        yield await asyncio.Future[int]()
+
+    async def analyze(self) -> None:
+        """The migrations fix SQLite's statistics."""
+
+    async def close(self) -> None:
+        if self._inline is not None:
+            self._inline.terminate()
+        self._readers.close()
+        self._writers.close()

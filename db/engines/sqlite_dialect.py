@@ -1,0 +1,91 @@
+"""The SQL that is SQLite's own."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+from ..limits import KIB
+from ..models import Table, blank_row, columns_of, table_of
+from .base import Dialect, Insert, Update, Write, values_in
+
+MOST_TRIGRAMS = 12
+# The writing thread must win back the interpreter lock after each statement, so one inserts many rows. These
+# few sizes keep the statements few, and the largest stays within SQLite's 32,766 parameters.
+ROWS_AT_ONCE = (256, 16, 1)
+# SQLite holds on to the values that a kept statement last ran with.
+KEPT_CHARACTERS = 512 * KIB
+
+# A statement, and its values for each time that it runs.
+Runs = tuple[str, Sequence[Sequence[Any]]]
+
+
+def _pattern(term: str) -> str | None:
+    trigrams = list(dict.fromkeys(term[start : start + 3] for start in range(min(len(term), 200) - 2)))
+    spread = trigrams[:: len(trigrams) // MOST_TRIGRAMS + 1]
+    return " ".join('"' + trigram.replace('"', '""') + '"' for trigram in spread) or None
+
+
+DIALECT = Dialect(
+    any_of="{column} IN (SELECT value FROM json_each({values}))",
+    among="{column} IN ({query})",
+    for_each="SELECT one.number FROM json_each({values}) AS each CROSS JOIN {table} one WHERE one.number IN ({query})",
+    has_lateral=False,
+    as_list="json_group_array({})",
+    contains="instr({text}, {part}) > 0",
+    size="length({})",
+    read_bulky="CAST({} AS TEXT)",
+    write_bulky="CAST({} AS BLOB)",
+    proposed=(
+        "SELECT number FROM task_trigram CROSS JOIN task_search ON number = task_trigram.rowid"
+        " WHERE task_trigram MATCH {pattern} AND task_trigram.rowid BETWEEN {low} AND {high}"
+        " AND instr(task_search.body, {term}) > 0"
+    ),
+    pattern=_pattern,
+    index_search=(
+        "INSERT INTO task_trigram (rowid, body) SELECT number, body FROM task_search"
+        " WHERE number IN (SELECT value FROM json_each($1)) AND NOT is_long"
+    ),
+    lock_row="",
+)
+
+
+def _slot(model: Table, name: str) -> str:
+    return DIALECT.write_bulky.format("?") if columns_of(model)[name].bulky else "?"
+
+
+def inserts(
+    start: str, slots: str, rows: Sequence[Sequence[Any]], end: str = "", most_rows: int = ROWS_AT_ONCE[0]
+) -> Iterator[Runs]:
+    """`slots` are one row's."""
+    for step in ROWS_AT_ONCE:
+        if step <= most_rows and (cut := len(rows) - len(rows) % step):
+            runs = [[*chain(*rows[at : at + step])] for at in range(0, cut, step)]
+            yield f"{start} VALUES {', '.join([f'({slots})'] * step)} {end}", runs
+            rows = rows[cut:]
+
+
+def _insert(insert: Insert) -> Iterator[Runs]:
+    model, names = insert.model, insert.names
+    rows = list(values_in(insert.rows, names))
+    longest = max([sum([len(value) for value in row if type(value) is str]) for row in rows])
+    most_rows = KEPT_CHARACTERS // (longest + 1)
+    if not most_rows:
+        # All such rows share the one statement that names every column.
+        names, most_rows = tuple(blank_row(model)), 1
+        rows = list(values_in(insert.rows, names))
+    # OR FAIL spares a journal of the statement. The whole transaction is rolled back anyway.
+    start = f"INSERT OR FAIL INTO {table_of(model)} ({', '.join(names)})"
+    return inserts(start, ", ".join(_slot(model, name) for name in names), rows, insert.on_conflict, most_rows)
+
+
+def _update(update: Update) -> Runs:
+    model, rows, names = update
+    assignments = ", ".join(f"{name} = {_slot(model, name)}" for name in names)
+    sql = f"UPDATE OR FAIL {table_of(model)} SET {assignments} WHERE number = ?"
+    return sql, list(values_in(rows, (*names, "number")))
+
+
+def runs_of(writes: Sequence[Write]) -> Iterator[Runs]:
+    for write in writes:
+        if write.rows:
+            yield from [_update(write)] if isinstance(write, Update) else _insert(write)

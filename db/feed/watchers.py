@@ -1,0 +1,197 @@
+"""Live changes. One reader in each process loads each feed entry once, and hands it to its watchers."""
+
+import asyncio
+import logging
+from collections import Counter, defaultdict
+from collections.abc import AsyncGenerator, Hashable, Iterable
+from contextlib import asynccontextmanager, suppress
+
+from ..database import Database
+from ..errors import Refusal
+from ..sql.conditions import Condition, holds
+from ..sql.scope import Scope
+from . import changes as feed
+from .changes import Entry, Head
+
+logger = logging.getLogger("tasktrail")
+
+# Polling is what makes delivery sure; commits in this process and PostgreSQL's notifications only bring it forward.
+POLL_SECONDS = 0.05
+QUIET_POLL_SECONDS = 1.0
+ENTRIES_AT_ONCE = 1000
+MOST_HELD = 1000
+BEAT_SECONDS = 0.1
+# Watchers are found by the first of these on which they have a value.
+_KEYS = ("id", "batch_id", "user_id", "application_id", "type")
+_Key = tuple[str, object]
+_EVERYTHING: _Key = ("", None)
+
+
+def _keys_of(conditions: list[Condition]) -> list[_Key]:
+    for key in _KEYS:
+        for (column, operator), values in conditions:
+            if column == key and operator in ("eq", "any"):
+                return [(key, value) for value in (values if operator == "eq" else values[0])]
+    return [_EVERYTHING]
+
+
+class Watcher:
+    """Holds the entries that arrived since it last looked. Past a number of them it notes only that it fell behind."""
+
+    def __init__(self, conditions: list[Condition], of_batches: bool) -> None:
+        self.conditions = conditions
+        self.of_batches = of_batches
+        self._entries: list[Entry] = []
+        self._is_behind = False
+        self._arrived = asyncio.Event()
+
+    def offer(self, entry: Entry) -> None:
+        if not self._is_behind and entry.is_batch == self.of_batches and holds(self.conditions, entry.row):
+            if len(self._entries) < MOST_HELD:
+                self._entries.append(entry)
+                self._arrived.set()
+            else:
+                self.fall_behind()
+
+    def fall_behind(self) -> None:
+        # What it holds is kept: that carries a watcher that was quiet for long past deletions that have been pruned.
+        self._is_behind = True
+        self._arrived.set()
+
+    async def next(self) -> tuple[list[Entry], bool]:
+        """Wait for entries. Also says whether later ones were missed, and are to be read from the database."""
+        await self._arrived.wait()
+        self._arrived.clear()
+        arrived = self._entries, self._is_behind
+        self._entries, self._is_behind = [], False
+        return arrived
+
+
+class _Channel:
+    """One organization's watchers."""
+
+    def __init__(self) -> None:
+        self.watchers: defaultdict[_Key, set[Watcher]] = defaultdict(set)
+        self.members = 0
+        # What has been handed out; None until the first watcher has read it.
+        self.head: Head | None = None
+
+    def concerned(self, entry: Entry) -> Iterable[Watcher]:
+        keys = [("id", entry.row["id"])] if entry.is_batch else [_EVERYTHING, *((key, entry.row[key]) for key in _KEYS)]
+        return [watcher for key in keys for watcher in self.watchers.get(key, ())]
+
+
+class Hub:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._channels: dict[int, _Channel] = {}
+        # How many watchers each credential has.
+        self.held = Counter[Hashable]()
+        self._woken = asyncio.Event()
+        self._hears_others = False
+        self._next_beat: asyncio.Event | None = None
+        self._last_beat = 0.0
+        database.writer.listeners.append(self._wake)
+
+    @property
+    def watcher_count(self) -> int:
+        return self.held.total()
+
+    def _wake(self, org: int) -> None:
+        if org in self._channels:
+            self._woken.set()
+
+    @asynccontextmanager
+    async def watch(
+        self, org: int, conditions: list[Condition], holder: Hashable, *, of_batches: bool = False
+    ) -> AsyncGenerator[Watcher]:
+        """A watcher that is offered every change committed after the block is entered. So enter, and then read."""
+        watcher, keys = Watcher(conditions, of_batches), _keys_of(conditions)
+        channel = self._channels.setdefault(org, _Channel())
+        channel.members += 1
+        self.held[holder] += 1
+        for key in keys:
+            channel.watchers[key].add(watcher)
+        try:
+            if channel.head is None:
+                head = await feed.head_of(self._database, org)
+                channel.head = channel.head or head
+                self._woken.set()
+            yield watcher
+        finally:
+            for key in set(keys):
+                channel.watchers[key].discard(watcher)
+                if not channel.watchers[key]:
+                    del channel.watchers[key]
+            self.held[holder] -= 1
+            if not self.held[holder]:
+                del self.held[holder]
+            channel.members -= 1
+            if not channel.members:
+                del self._channels[org]
+
+    async def beat(self) -> None:
+        """Wait for the next of at most ten beats a second. Those who read on one beat share their statements."""
+        loop = asyncio.get_running_loop()
+        if self._next_beat is None:
+            beat = self._next_beat = asyncio.Event()
+
+            def strike() -> None:
+                self._next_beat, self._last_beat = None, loop.time()
+                beat.set()
+
+            loop.call_at(self._last_beat + BEAT_SECONDS, strike)
+        await self._next_beat.wait()
+
+    async def run(self) -> None:
+        """Runs until it is cancelled."""
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._listen())
+            while True:
+                with suppress(TimeoutError):
+                    is_quiet = self._hears_others or not self._channels
+                    async with asyncio.timeout(QUIET_POLL_SECONDS if is_quiet else POLL_SECONDS):
+                        await self._woken.wait()
+                self._woken.clear()
+                try:
+                    await self._hand_out()
+                except Exception as error:
+                    logger.warning("The feed could not be read.", exc_info=not isinstance(error, Refusal))
+                    await asyncio.sleep(QUIET_POLL_SECONDS)
+                # A quick SQLite read gives no one else a turn, and a large change takes many.
+                await asyncio.sleep(0)
+
+    async def _listen(self) -> None:
+        while True:
+            try:
+                async for org in self._database.engine.announcements():
+                    # Having heard one is the proof that they arrive: a connection pooler may swallow them all.
+                    self._hears_others = True
+                    self._wake(org)
+            except Refusal:
+                pass
+            except Exception:
+                logger.warning("Notifications could not be heard; polling goes on.", exc_info=True)
+            self._hears_others = False
+            self._woken.set()
+            await asyncio.sleep(QUIET_POLL_SECONDS)
+
+    async def _hand_out(self) -> None:
+        channels = {org: channel for org, channel in self._channels.items() if channel.head is not None}
+        for org, head in (await feed.heads(self._database, list(channels)) if channels else {}).items():
+            channel = channels[org]
+            seen = channel.head
+            assert seen is not None
+            if head.epoch != seen.epoch or head.pruned > seen.feed or head.feed < seen.feed:
+                channel.head = head
+                for watcher in {watcher for watchers in channel.watchers.values() for watcher in watchers}:
+                    watcher.fall_behind()
+            elif head.feed > seen.feed:
+                span = (seen.feed, head.feed)
+                found, reached = await feed.entries(self._database, Scope(org), [], span, ENTRIES_AT_ONCE, batches=True)
+                channel.head = head._replace(feed=reached)
+                for entry in found:
+                    for watcher in channel.concerned(entry):
+                        watcher.offer(entry)
+                if reached < head.feed:
+                    self._woken.set()

@@ -1,0 +1,64 @@
+"""Reading whole records by number, for callbacks and results links. Sizes come first, so that memory stays bounded."""
+
+from array import array
+from collections.abc import AsyncIterator, Sequence
+
+from ..database import Database
+from ..limits import MIB
+from ..models import Batch, Row, Table, Task, bulky_columns
+from ..sql.conditions import Lookup
+from ..sql.projections import Projection, projection_of
+from ..sql.statements import Shape
+
+NUMBERS_AT_ONCE = 5000
+PIECE_ROWS, PIECE_BYTES = 250, MIB
+
+
+def _by_numbers(database: Database, projection: Projection) -> str:
+    return database.statements.rows(Shape(projection, (Lookup("number", "any"),), frozenset({"number"})))
+
+
+async def sizes(database: Database, model: Table, numbers: list[int]) -> dict[int, int]:
+    """The bytes of each record's bulky values, none of which is read. A deleted record is left out."""
+    bulky = dict.fromkeys(bulky_columns(model), 1)
+    rows = await database.engine.fetch(_by_numbers(database, projection_of(model, ["number"], bulky)), (numbers, 0))
+    return {row["number"]: row["weight"] for row in rows}
+
+
+async def read(database: Database, model: Table, columns: Sequence[str], numbers: list[int]) -> list[Row]:
+    """In the order of their numbers. A deleted record is left out."""
+    rows = await database.engine.fetch(_by_numbers(database, projection_of(model, [*columns, "number"])), (numbers,))
+    return sorted(rows, key=lambda row: row["number"])
+
+
+async def task_numbers(database: Database, batch_number: int) -> Sequence[int] | None:
+    """A batch's tasks in the order they were added, at eight bytes each; None if the batch has been deleted."""
+    found = await read(database, Batch, ("org", "id"), [batch_number])
+    if not found:
+        return None
+    # The index has them by creation time, which callers may give. Sorting here spares every insert another index.
+    sql = (
+        "SELECT created_at, number FROM task WHERE org = $1 AND batch_id = $2 AND (created_at, number) > ($3, $4)"
+        f" ORDER BY created_at, number LIMIT {NUMBERS_AT_ONCE}"
+    )
+    numbers: list[int] = []
+    place = (-1, -1)
+    while rows := await database.engine.fetch(sql, (found[0]["org"], found[0]["id"], *place)):
+        numbers += [row["number"] for row in rows]
+        place = (rows[-1]["created_at"], rows[-1]["number"])
+    # A batch and its tasks are deleted together, so if it is still there, the list is whole.
+    return array("q", sorted(numbers)) if await read(database, Batch, (), [batch_number]) else None
+
+
+async def task_pieces(database: Database, columns: Sequence[str], numbers: Sequence[int]) -> AsyncIterator[list[Row]]:
+    """The tasks in order, a bounded piece at a time. Deleted ones are left out."""
+    for start in range(0, len(numbers), PIECE_ROWS):
+        found = await sizes(database, Task, list(numbers[start : start + PIECE_ROWS]))
+        piece: list[int] = []
+        size = 0
+        for place, number in enumerate(sorted(found), 1):
+            piece.append(number)
+            size += found[number]
+            if size >= PIECE_BYTES or place == len(found):
+                yield await read(database, Task, columns, piece)
+                piece, size = [], 0

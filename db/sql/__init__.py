@@ -1,0 +1,1 @@
+"""Conditions, cursors and the cached statements that reads and writes share."""

@@ -1,0 +1,99 @@
+"""Small reads of one shape and one turn of the event loop share a statement, whichever requests they come from."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from math import ceil
+from typing import Any
+
+from ..engines.base import Source
+from ..errors import Code, Refusal
+from ..models import Row
+from ..waiters import answer
+from .conditions import Lookup
+from .projections import Projection
+from .statements import PLACE, Shape, Statements
+
+# Larger pages gain little, and would take turns with the database where they could overlap.
+MOST_PAGE_ROWS = 32
+# They share one time limit, and each may pass many heartbeats.
+MOST_PAGES = 16
+_LOOKUPS = (Lookup("org", "eq"), Lookup("id", "any"))
+_INDEXED = frozenset({"org", "id"})
+
+# From a key and what each caller asked, to what each gets or is to raise.
+_Run = Callable[[Any, list[Any]], Awaitable[Sequence[Any]]]
+
+
+class _Read:
+    __slots__ = ("asked", "rows", "waiters")
+
+    def __init__(self) -> None:
+        self.asked: list[Any] = []
+        self.rows = 0
+        # A future each, because cancelling one waiter would cancel a future that all awaited.
+        self.waiters: list[asyncio.Future[Any]] = []
+
+
+class SharedReads:
+    """A statement starts only after all who share it have asked, so each sees every write answered before then."""
+
+    def __init__(self, source: Source, statements: Statements) -> None:
+        self._source = source
+        self._statements = statements
+        self._gathering: dict[object, _Read] = {}
+        self._running: set[asyncio.Task[None]] = set()
+
+    def by_ids(self, org: int, projection: Projection, ids: Collection[str]) -> Awaitable[dict[str, Row]]:
+        """Among them are other callers' rows. No view has been applied."""
+        return self._ask(self._run_by_ids, (org, projection), ids, len(ids), projection.most_shared)
+
+    async def _run_by_ids(self, key: tuple[int, Projection], asked: list[Collection[str]]) -> list[dict[str, Row]]:
+        org, projection = key
+        sql = self._statements.rows(Shape(projection, _LOOKUPS, _INDEXED))
+        rows = await self._source.fetch(sql, (org, list(set[str]().union(*asked))))
+        return [{row["id"]: row for row in rows}] * len(asked)
+
+    def page(self, shape: Shape, values: list[Any], limit: int) -> Awaitable[Sequence[Row]]:
+        """For a plain walk. Each caller gets its own rows."""
+        most_rows = shape.projection.most_shared
+        return self._ask(self._run_pages, shape, values, max(limit, ceil(most_rows / MOST_PAGES)), most_rows)
+
+    async def _run_pages(self, shape: Shape, asked: list[list[Any]]) -> Sequence[Sequence[Row] | BaseException]:
+        fetch, alone = self._source.fetch, self._statements.rows(shape)
+        if len(asked) == 1:
+            return [await fetch(alone, asked[0])]
+        try:
+            rows = await fetch(self._statements.together(shape, *map(type, asked[0])), [*zip(*asked, strict=True)])
+        except Refusal as refusal:
+            if refusal.code is not Code.LIMIT_EXCEEDED:
+                raise
+            # Only a page that is too slow by itself is refused.
+            return await asyncio.gather(*[fetch(alone, values) for values in asked], return_exceptions=True)
+        pages: list[list[Row]] = [[] for _ in asked]
+        for row in rows:
+            place: int = row[PLACE]
+            pages[place - 1].append(row)
+        return pages
+
+    def _ask(self, run: _Run, key: object, asked: object, rows: int, most_rows: int) -> asyncio.Future[Any]:
+        loop = asyncio.get_running_loop()
+        read = self._gathering.get(key)
+        if read is None or read.rows >= most_rows:
+            read = self._gathering[key] = _Read()
+            task = loop.create_task(self._answer(run, key, read))
+            self._running.add(task)
+            task.add_done_callback(self._running.discard)
+        read.asked.append(asked)
+        read.rows += rows
+        read.waiters.append(waiter := loop.create_future())
+        return waiter
+
+    async def _answer(self, run: _Run, key: object, read: _Read) -> None:
+        if self._gathering.get(key) is read:
+            del self._gathering[key]
+        try:
+            results = await run(key, read.asked)
+        except Exception as error:
+            results = [error] * len(read.waiters)
+        for waiter, result in zip(read.waiters, results, strict=True):
+            answer(waiter, result)

@@ -1,0 +1,112 @@
+"""What another system said of a record at one moment, and the pure rules by which that meets what is known."""
+
+import json
+from typing import Any, NamedTuple, cast
+
+from ..errors import Code, Refusal
+from ..lifecycle import is_terminal
+from ..limits import Limits
+from ..models import Batch, Row, Table, Task, encode_values, table_of
+
+# No task may leave a view or a watched set. Filling in one of these only brings it into more, so that is all that
+# happens to them: Fotor, for one, tells a task's type late. Gaining a parent would take it out of `hasParent: false`.
+_FIXED = frozenset({"created_at", "user_id", "application_id", "type", "is_heartbeat"})
+# These belong to one state of the work, and are taken from no snapshot of another.
+_OF_THE_MOMENT = frozenset(
+    {
+        "stage",
+        "agent_id",
+        "finished_at",
+        "output",
+        "result_url",
+        "output_url",
+        "error_code",
+        "failure_reason",
+        "credits",
+    }
+)
+_FINISHED = ("completed", "failed", "cancelled")
+
+
+class Snapshot(NamedTuple):
+    """`values` are in their stored form. A null one was reported as unset, and an absent one was not reported.
+
+    `updated_at` is absent where the source has no such time. `unsets` names the metadata keys that the source
+    unsets by leaving them out.
+    """
+
+    model: Table
+    values: dict[str, Any]
+    unsets: tuple[str, ...] = ()
+
+
+def check_same_record(model: Table, known: Row, given_model: Table, given: Row) -> None:
+    if (model, known["origin"]) != (given_model, given["origin"]):
+        how = "was created through the API" if known["origin"] is None else f"came from {known['origin']}"
+        raise Refusal(Code.CONFLICT, f"The id {given['id']!r} already names a {table_of(model)} that {how}.")
+
+
+def is_outdated(known: Row, snapshot: Snapshot) -> bool:
+    """Whether a snapshot tells of another state than the known one, and not of a later one."""
+    given = snapshot.values
+    if is_terminal(known):
+        return given["status"] != known["status"]
+    if is_terminal(given):
+        return False
+    if snapshot.model is Batch and sum(given[name] for name in _FINISHED) < sum(known[name] for name in _FINISHED):
+        return True
+    return "updated_at" in given and given["updated_at"] < known["updated_at"]
+
+
+def _is_cut_from(short: str | None, full: str | None) -> bool:
+    # A cut through an emoji leaves half of it, which is stored as U+FFFD.
+    return bool(short and full and short.endswith("…") and full.startswith(short[:-1].removesuffix("\ufffd")))
+
+
+def _metadata(known: str | None, snapshot: Snapshot, moves_on: bool, outdated: bool, limits: Limits) -> str | None:
+    given: str | None = snapshot.values.get("metadata")
+    if known == given:
+        return known
+    old, new = json.loads(known or "{}"), json.loads(given or "{}")
+    if not isinstance(old, dict):
+        # It was replaced through the API.
+        return known
+    old = cast(dict[str, Any], old)
+    if moves_on:
+        merged = {key: value for key, value in (old | new).items() if key in new or key not in snapshot.unsets}
+    else:
+        withheld = snapshot.unsets if outdated else ()
+        merged = old | {key: value for key, value in new.items() if old.get(key) is None and key not in withheld}
+    return known if merged == old else encode_values(snapshot.model, {"metadata": merged or None}, limits)["metadata"]
+
+
+def accepted_values(known: Row, snapshot: Snapshot, limits: Limits) -> dict[str, Any]:
+    """The values to take. A snapshot moves a live record on unless it is outdated; otherwise it only fills gaps."""
+    given = snapshot.values
+    outdated = is_outdated(known, snapshot)
+    moves_on = not outdated and not is_terminal(known)
+    accepted = {
+        name: value
+        for name, value in given.items()
+        if (moves_on and name not in _FIXED) or (known.get(name) is None and not (outdated and name in _OF_THE_MOMENT))
+    }
+    accepted.pop("parent_id", None)
+    if snapshot.model is Task and "text" in given:
+        if _is_cut_from(known.get("text"), given["text"]):
+            accepted |= {"text": given["text"], "preview": given["preview"]}
+        elif given["text"] is None or _is_cut_from(given["text"], known.get("text")):
+            accepted = {name: value for name, value in accepted.items() if name not in ("text", "preview")}
+    accepted["metadata"] = _metadata(known.get("metadata"), snapshot, moves_on, outdated, limits)
+    return accepted
+
+
+def combined(first: Snapshot, second: Snapshot, limits: Limits) -> Snapshot:
+    """Two snapshots of one record in one import. Stored in turn, they could change it on every run."""
+    known, given = first.values, second.values
+    check_same_record(first.model, known, second.model, given)
+    outcomes = [(values["status"], values.get("external_id")) for values in (known, given)]
+    if is_terminal(known) and is_terminal(given) and outcomes[0] != outcomes[1]:
+        name = given.get("request_id") or given["id"]
+        raise Refusal(Code.CONFLICT, f"An earlier record gives {name!r} another outcome.")
+    unsets = tuple(dict.fromkeys(first.unsets + second.unsets))
+    return Snapshot(first.model, known | accepted_values(known, second, limits), unsets)

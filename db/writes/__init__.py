@@ -1,0 +1,1 @@
+"""The writer, and the commands that it runs."""

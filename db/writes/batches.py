@@ -1,0 +1,194 @@
+"""The commands that create, fill, close, update, cancel, time out and delete batches."""
+
+from collections.abc import Sequence
+
+from ..columns import preview_of
+from ..errors import Code, Refusal
+from ..lifecycle import DEADLINE_PASSED, already_terminal, differences, finished_batch, is_terminal, settled_batch
+from ..models import Batch, Row, blank_row
+from ..search import search_body
+from ..sql.scope import Scope
+from ..statuses import METRIC_OF
+from .inputs import CheckedInput, digest_of, new_id
+from .replaced_values import with_unread
+from .sweeps import delete_tasks_of, end_tasks_of
+from .tasks import Outcome, add_task, ending, is_overdue, named_ids, not_found, repeated_task, taken
+from .unit_of_work import Command, UnitOfWork
+
+
+def _existing(unit: UnitOfWork, batch_id: str, field: str) -> Row:
+    batch = unit.batch(batch_id)
+    if batch is None:
+        raise not_found("batch", batch_id, field)
+    return batch
+
+
+def _check_ours(batch: Row, field: str) -> None:
+    if batch["origin"] is not None:
+        raise Refusal(Code.CONFLICT, f"The batch {batch['id']!r} was imported, and keeps what its source gave.", field)
+
+
+def _check_open(batch: Row, field: str) -> None:
+    _check_ours(batch, field)
+    if is_terminal(batch):
+        raise already_terminal("batch", batch, "it takes no more tasks", field)
+    if batch["status"] != "PENDING":
+        raise Refusal(Code.CONFLICT, f"The batch {batch['id']!r} is closed, and takes no more tasks.", field)
+
+
+def _fill(unit: UnitOfWork, batch_id: str, drafts: Sequence[CheckedInput], field: str) -> bool:
+    """Add the tasks that are no repeats, and tell whether there were any."""
+    changed = False
+    for draft in drafts:
+        batch = _existing(unit, batch_id, field)
+        try:
+            is_new = repeated_task(unit, draft, batch_id) is None
+        except Refusal as refusal:
+            raise refusal.within(draft.place) from None
+        if is_new:
+            _check_open(batch, field)
+            try:
+                unit.limits.check("max_batch_tasks", batch["total"] + 1, "This would be task {} of the batch")
+                add_task(unit, draft, batch)
+            except Refusal as refusal:
+                raise refusal.within(draft.place) from None
+            changed = True
+    return changed
+
+
+def _closed(batch: Row, now: int) -> Row:
+    return settled_batch({**batch, "status": "JOBS_CREATED"}, now)
+
+
+def _close(unit: UnitOfWork, batch: Row, field: str) -> Row:
+    if not batch["total"]:
+        raise Refusal(Code.BAD_INPUT, "A batch cannot close without tasks. Add some, keep it open or cancel it.", field)
+    return unit.put_batch(_closed(batch, unit.now))
+
+
+def create_batch(draft: CheckedInput, tasks: Sequence[CheckedInput], is_open: bool) -> Command[Outcome]:
+    given_id: str | None = draft.values.get("id")
+    digest = None if given_id is None else digest_of([draft.digest, is_open, *(task.digest for task in tasks)])
+
+    def apply(unit: UnitOfWork) -> Outcome:
+        if given_id is not None and (earlier := unit.batch(given_id) or unit.task(given_id)):
+            if earlier["create_hash"] != digest:
+                raise taken(given_id).within(draft.place)
+            return Outcome(earlier, False)
+        limit, running = unit.org["max_running_batches"], unit.running_batches
+        if limit is not None and running >= limit:
+            reason = f"{running} batches are running, and the limit is {limit}. Try again when one has finished."
+            raise Refusal(Code.CONCURRENCY_LIMIT_REACHED, reason, limit=limit, running=running)
+        batch_id = given_id or new_id("batch")
+        own = {"id": batch_id, "created_at": unit.now, "create_hash": digest}
+        search = search_body(batch_id, draft.values.get("name"))
+        unit.put_batch({**blank_row(Batch), **draft.values_at(unit.now), **own, "search": search})
+        field = f"{draft.place}.tasks"
+        _fill(unit, batch_id, tasks, field)
+        batch = _existing(unit, batch_id, field)
+        return Outcome(batch if is_open else _close(unit, batch, field), True)
+
+    return Command(
+        apply,
+        task_ids=named_ids([draft, *tasks], "id", "parent_id"),
+        batch_ids=named_ids([draft, *tasks], "id"),
+        counts_running_batches=True,
+        rows=len(tasks) + 1,
+        size=sum(each.size for each in (draft, *tasks)),
+    )
+
+
+def add_batch_tasks(batch_id: str, tasks: Sequence[CheckedInput]) -> Command[Outcome]:
+    def apply(unit: UnitOfWork) -> Outcome:
+        changed = _fill(unit, batch_id, tasks, "batchId")
+        return Outcome(_existing(unit, batch_id, "batchId"), changed)
+
+    return Command(
+        apply,
+        task_ids=named_ids(tasks, "id", "parent_id"),
+        batch_ids=[batch_id, *named_ids(tasks, "id")],
+        requests=[(batch_id, request_id) for request_id in named_ids(tasks, "request_id")],
+        rows=len(tasks),
+        size=sum(task.size for task in tasks),
+    )
+
+
+def close_batch(batch_id: str) -> Command[Outcome]:
+    def apply(unit: UnitOfWork) -> Outcome:
+        batch = _existing(unit, batch_id, "id")
+        if batch["status"] != "PENDING":
+            return Outcome(batch, False)
+        _check_ours(batch, "id")
+        return Outcome(_close(unit, batch, "id"), True)
+
+    return Command(apply, batch_ids=[batch_id])
+
+
+def update_batch(draft: CheckedInput) -> Command[Outcome]:
+    batch_id: str = draft.values["id"]
+
+    def apply(unit: UnitOfWork) -> Outcome:
+        batch = _existing(unit, batch_id, f"{draft.place}.id")
+        changes = differences(Batch, with_unread(batch, draft.values), draft.values)
+        if not changes:
+            return Outcome(batch, False)
+        batch = {**batch, **changes}
+        return Outcome(unit.put_batch({**batch, "search": search_body(batch_id, batch["name"])}), True)
+
+    return Command(apply, batch_ids=[batch_id], replacing=[(Batch, draft.values)], size=draft.size)
+
+
+def _with_tasks_ended(unit: UnitOfWork, batch: Row, status: str, reason: str | None) -> Row:
+    # A reason may have a megabyte, and a batch a hundred thousand tasks to copy it to.
+    end_tasks_of(unit, batch, status, reason and preview_of(reason))
+    metric = METRIC_OF[status]
+    return {**batch, "pending": 0, "processing": 0, metric: batch[metric] + batch["pending"] + batch["processing"]}
+
+
+def cancel_batch(scope: Scope, batch_id: str, reason: str | None) -> Command[Outcome]:
+    def apply(unit: UnitOfWork) -> Outcome:
+        batch = unit.batch(batch_id)
+        if batch is None or not scope.admits(Batch, batch):
+            raise not_found("batch", batch_id, "id")
+        if not scope.admits_all_of(batch):
+            raise Refusal(Code.FORBIDDEN, "This token sees only some of the batch's tasks; cancel those.", "id")
+        if batch["status"] == "CANCELLED":
+            return Outcome(batch, False)
+        if is_terminal(batch):
+            raise already_terminal("batch", batch, "it cannot be cancelled", "id")
+        batch = {**_with_tasks_ended(unit, batch, "CANCELLED", reason), **ending("CANCELLED", reason)}
+        return Outcome(unit.put_batch(finished_batch(batch, "CANCELLED", unit.now)), True)
+
+    return Command(apply, batch_ids=[batch_id], alone=True)
+
+
+def time_out_batch(batch_id: str) -> Command[None]:
+    def apply(unit: UnitOfWork) -> None:
+        batch = unit.batch(batch_id)
+        if batch is not None and is_overdue(batch, unit.now):
+            cut_short = batch["pending"] or batch["processing"] or not batch["total"]
+            batch = _closed(_with_tasks_ended(unit, batch, "TIMED_OUT", DEADLINE_PASSED), unit.now)
+            unit.put_batch({**batch, "failure_reason": DEADLINE_PASSED} if cut_short else batch)
+
+    return Command(apply, batch_ids=[batch_id], alone=True)
+
+
+def remove_batch(unit: UnitOfWork, batch: Row) -> None:
+    """For a command that runs alone."""
+    delete_tasks_of(unit, batch)
+    unit.delete(Batch, batch)
+
+
+def delete_batch(batch_id: str) -> Command[list[str]]:
+    """An unknown id is passed over, so that the call is safe to repeat."""
+
+    def apply(unit: UnitOfWork) -> list[str]:
+        batch = unit.batch(batch_id)
+        if batch is None:
+            return []
+        if not is_terminal(batch):
+            raise Refusal(Code.CONFLICT, f"The batch {batch_id!r} is {batch['status']}; cancel it first.", "id")
+        remove_batch(unit, batch)
+        return [batch_id]
+
+    return Command(apply, batch_ids=[batch_id], alone=True)

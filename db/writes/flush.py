@@ -1,0 +1,130 @@
+"""From a ledger to the database: the rows that changed, and all that follows from the difference."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import orjson
+
+from ..engines.base import Insert, Transaction, Update, Write
+from ..lifecycle import is_terminal
+from ..models import (
+    Batch,
+    Organization,
+    Outbox,
+    Row,
+    Table,
+    Task,
+    TaskSearch,
+    TaskTag,
+    Tombstone,
+    blank_row,
+    bulky_columns,
+    table_of,
+)
+from ..search import search_body
+from ..sql.rollups import totals_of_task
+from ..statuses import UNDELIVERED
+from .unit_of_work import UnitOfWork
+
+# Longer search bodies are scanned: their trigrams would cost much to index and rule out little.
+LONG_BODY = 4000
+
+
+def _changed_columns(before: Row, after: Row) -> list[str]:
+    # A bulky column may have been set without being loaded.
+    return [name for name, value in after.items() if name not in before or before[name] != value]
+
+
+def _due_callbacks(unit: UnitOfWork) -> list[Row]:
+    due: list[Row] = []
+    for model, changes in unit.changes.items():
+        for number, (old, new) in changes.items():
+            # A record may turn terminal and be deleted in one group.
+            last = new or unit.tombstones[number]
+            if last["callback_status"] in UNDELIVERED and is_terminal(last) and not (old and is_terminal(old)):
+                due.append({**last, "is_batch": model is Batch, "due_at": unit.now})
+    return due
+
+
+class Flush:
+    def __init__(self, unit: UnitOfWork, org_before: Row) -> None:
+        self._unit = unit
+        self._org_before = dict(org_before)
+        # The numbers to delete from each table. They go first, because a new row may take an id that they free.
+        self._stale: defaultdict[Table, list[int]] = defaultdict(list)
+        self._bodies = self._search_bodies()
+        self._writes: list[Write] = [
+            *self._records(Task),
+            *self._records(Batch),
+            *self._tags(),
+            Insert(TaskSearch, self._bodies),
+            Insert(Tombstone, [{**blank_row(Tombstone), **row} for row in unit.tombstones.values()]),
+            Insert(Outbox, _due_callbacks(unit)),
+        ]
+        for old, new in unit.changes[Task].values():
+            if old:
+                unit.rollups.add(old, totals_of_task(old), -1)
+            if new:
+                unit.rollups.add(new, totals_of_task(new), 1)
+
+    def _records(self, model: Table) -> Iterator[Write]:
+        created: list[Row] = []
+        # Rows share an update unless they differ in which bulky columns changed: each row has all the others in hand.
+        updates: defaultdict[frozenset[str], tuple[set[str], list[Row]]] = defaultdict(lambda: (set(), []))
+        for number, (old, new) in self._unit.changes[model].items():
+            if old and new:
+                changed = _changed_columns(old, new)
+                names, rows = updates[bulky_columns(model).intersection(changed)]
+                names.update(changed)
+                rows.append(new)
+            elif new:
+                created.append(new)
+            elif old:
+                self._stale[model].append(number)
+        yield Insert(model, created)
+        for names, rows in updates.values():
+            yield Update(model, rows, tuple(sorted(names)))
+
+    def _search_bodies(self) -> list[Row]:
+        bodies: list[Row] = []
+        for number, (old, new) in self._unit.changes[Task].items():
+            if not old or not new or old.get("text") != new.get("text"):
+                if old:
+                    self._stale[TaskSearch].append(number)
+                if new:
+                    body = search_body(new["id"], new["text"])
+                    bodies.append({"number": number, "is_long": len(body) > LONG_BODY, "body": body})
+        return bodies
+
+    def _tags(self) -> tuple[Write, ...]:
+        tags: list[Row] = []
+        moved: list[Row] = []
+        for number, (old, new) in self._unit.changes[Task].items():
+            if old and old["tags"] != "[]":
+                if new and new["tags"] == old["tags"] and new["created_at"] == old["created_at"]:
+                    moved += [new] if new["updated_at"] != old["updated_at"] else []
+                    continue
+                self._stale[TaskTag].append(number)
+            if new and new["tags"] != "[]":
+                task = {name: new[name] for name in ("org", "number", "created_at", "updated_at")}
+                tags += [{**task, "tag": tag} for tag in orjson.loads(new["tags"])]
+        return Insert(TaskTag, tags), Update(TaskTag, moved, ("updated_at",))
+
+    def _totals(self) -> list[Write]:
+        org = self._unit.org
+        names = tuple(_changed_columns(self._org_before, org))
+        return [self._unit.rollups.insert(), Update(Organization, [org] if names else [], names)]
+
+    async def write(self, transaction: Transaction) -> None:
+        dialect, steps = self._unit.statements.dialect, self._unit.steps
+        for model, numbers in self._stale.items():
+            where = dialect.any_of.format(column="number", values="$1")
+            await transaction.fetch(f"DELETE FROM {table_of(model)} WHERE {where}", (numbers,))
+        # Steps add to the totals.
+        await transaction.write(*self._writes, *(() if steps else self._totals()))
+        if self._bodies and dialect.index_search:
+            await transaction.fetch(dialect.index_search, ([body["number"] for body in self._bodies],))
+        for step in steps:
+            await step(transaction)
+        if steps:
+            await transaction.write(*self._totals())

@@ -1,0 +1,99 @@
+"""Inputs as callers give them, checked and encoded before they queue for the writer."""
+
+import secrets
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import blake2b
+from typing import Any, Self
+
+from ..columns import NAME, Json, canonical_json, receiver_of
+from ..errors import Code, Refusal, api_name
+from ..limits import Limits
+from ..models import Row, Table, Task, columns_of, encode_values
+from ..times import SECOND
+
+# Ten years. Without a bound a deadline could lie past the last time that can be written.
+LONGEST_TIMEOUT_SECONDS = 315_360_000
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{secrets.token_hex(12)}"
+
+
+def checked_name(value: object, field: str | None, limits: Limits) -> str:
+    try:
+        return NAME.encode(value, limits)
+    except Refusal as refusal:
+        raise refusal.within(field) from None
+
+
+def stored_values(model: Table, given: Row, limits: Limits) -> dict[str, Any]:
+    """Encoded values, with the columns that follow from them."""
+    if model is Task and given.get("text") is not None:
+        given = {**given, "preview": given["text"]}
+    values = encode_values(model, given, limits)
+    for name in ("id", "request_id"):
+        if values.get(name) == "":
+            raise Refusal(Code.BAD_INPUT, "This cannot be empty.", api_name(name))
+    return values
+
+
+@dataclass
+class CheckedInput:
+    """The input of a create or an update. `place` is where the caller put it, such as `inputs[3]`."""
+
+    model: Table
+    place: str
+    given: Row
+    values: dict[str, Any]
+    # In microseconds.
+    timeout: int | None
+    # Why the input was refused, where that is not to stop its neighbours.
+    refusal: Refusal | None = None
+
+    @classmethod
+    def of(cls, model: Table, place: str, given: Row, limits: Limits) -> Self:
+        try:
+            seconds = given.get("timeout_seconds")
+            if seconds is not None and not 0 < seconds <= LONGEST_TIMEOUT_SECONDS:
+                reason = f"Expected more than 0 and at most {LONGEST_TIMEOUT_SECONDS:,} seconds."
+                raise Refusal(Code.BAD_INPUT, reason, "timeoutSeconds")
+            columns = columns_of(model)
+            values = stored_values(model, {name: value for name, value in given.items() if name in columns}, limits)
+            if values.get("callback_url") is not None:
+                try:
+                    values["callback_receiver"] = receiver_of(values["callback_url"])
+                except Refusal as refusal:
+                    raise refusal.within("callbackUrl") from None
+                values |= {"callback_status": "WAITING", "callback_attempts": 0}
+        except Refusal as refusal:
+            raise refusal.within(place) from None
+        return cls(model, place, given, values, None if seconds is None else round(seconds * SECOND))
+
+    @property
+    def size(self) -> int:
+        return size_of(self.values)
+
+    @cached_property
+    def digest(self) -> str:
+        """The same for inputs that mean the same. Defaults are left out, so that a new field changes no digest."""
+        columns = columns_of(self.model)
+        meaning = {
+            name: self.given[name] if isinstance(columns[name], Json) else value
+            for name, value in self.values.items()
+            if name in self.given and value != columns[name].default
+        }
+        return digest_of([meaning, self.timeout])
+
+    def values_at(self, now: int) -> dict[str, Any]:
+        if "timeout_seconds" not in self.given:
+            return self.values
+        return {**self.values, "deadline": None if self.timeout is None else now + self.timeout}
+
+
+def size_of(values: Row) -> int:
+    return sum([len(value) for value in values.values() if type(value) is str])
+
+
+def digest_of(meaning: object) -> str:
+    return blake2b(canonical_json(meaning).encode(), digest_size=16).hexdigest()

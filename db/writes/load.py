@@ -1,0 +1,71 @@
+"""From the database to a ledger: lock the organization, and load what its commands touch."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from typing import Any
+
+from ..engines.base import Transaction
+from ..models import Batch, Organization, Row, Table, Task, columns_of, light_columns
+from ..sql.statements import Statements
+from .replaced_values import Replaced, weighing
+from .unit_of_work import Command, UnitOfWork
+
+# Up to this many tasks share one statement, though some then bring bulky values that only their neighbours need.
+FEW_TASKS = 64
+_NONE = frozenset[str]()
+_IN_ORG = ("org", "eq")
+
+
+@lru_cache(maxsize=256)
+def _loading(
+    statements: Statements, model: Table, bulky: frozenset[str], weighed: frozenset[str], *lookups: tuple[str, str]
+) -> str:
+    columns = {*light_columns(model), *(bulky & columns_of(model).keys()), *weighed}
+    return weighing(statements, model, columns, weighed, *lookups)
+
+
+async def lock(transaction: Transaction, statements: Statements, org: int) -> Row:
+    sql = _loading(statements, Organization, _NONE, _NONE, ("number", "eq")) + statements.dialect.lock_row
+    return (await transaction.fetch(sql, (org,)))[0]
+
+
+async def load(transaction: Transaction, unit: UnitOfWork, commands: Sequence[Command[Any]]) -> None:
+    org, statements = unit.org["number"], unit.statements
+    bulky = frozenset(name for command in commands for name in command.bulky)
+    replaced = Replaced(transaction, unit, commands)
+
+    async def fetch(model: Table, is_light: bool = False, **lists: Collection[str]) -> None:
+        if all(lists.values()):
+            whole, weighed = (_NONE, _NONE) if is_light else (bulky, replaced.columns[model] - bulky)
+            sql = _loading(statements, model, whole, weighed, _IN_ORG, *((column, "any") for column in lists))
+            share = [replaced.share] if weighed else []
+            for row in await transaction.fetch(sql, (org, *map(list, lists.values()), *share)):
+                unit.records[model][row["id"]] = replaced.known(row, weighed) if weighed else dict(row)
+
+    task_ids = {task_id for command in commands for task_id in command.task_ids}
+    if (bulky or replaced.columns[Task]) and len(task_ids) > FEW_TASKS:
+        with_bulky = {task_id for one in commands if one.bulky or one.replacing for task_id in one.task_ids}
+        await fetch(Task, True, id=task_ids - with_bulky)
+        task_ids = with_bulky
+    await fetch(Task, id=task_ids)
+    requests: defaultdict[str, set[str]] = defaultdict(set)
+    for command in commands:
+        for batch_id, request_id in command.requests:
+            requests[batch_id].add(request_id)
+    for batch_id, request_ids in requests.items():
+        await fetch(Task, request_id=request_ids, batch_id=[batch_id])
+
+    batch_ids = {batch_id for command in commands for batch_id in command.batch_ids}
+    for task in unit.records[Task].values():
+        if task is not None and task["batch_id"] is not None:
+            batch_ids.add(task["batch_id"])
+            if task["request_id"] is not None:
+                unit.requests[task["batch_id"], task["request_id"]] = task["id"]
+    await fetch(Batch, id=batch_ids)
+    if replaced.has_gaps:
+        await replaced.load_alike()
+
+    if unit.org["max_running_batches"] is not None and any(command.counts_running_batches for command in commands):
+        sql = "SELECT COUNT(*) AS running FROM batch WHERE org = $1 AND finished_at IS NULL AND origin IS NULL"
+        unit.running_batches = (await transaction.fetch(sql, (org,)))[0]["running"]

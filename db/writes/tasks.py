@@ -1,0 +1,206 @@
+"""The commands that create, update, cancel, time out and delete tasks."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from ..errors import Code, Refusal
+from ..lifecycle import (
+    DEADLINE_PASSED,
+    already_terminal,
+    changed_task,
+    check_times,
+    is_terminal,
+    new_task,
+    updated_task,
+)
+from ..limits import Limits
+from ..models import Row, Task
+from ..sql.scope import Scope
+from .inputs import CheckedInput, new_id
+from .replaced_values import bulky_in, with_unread
+from .unit_of_work import Command, UnitOfWork
+
+_SELECTORS = ("id", "batch_id", "request_id")
+
+
+class Outcome(NamedTuple):
+    """A record as a command left it. It may lack bulky columns."""
+
+    row: Row | None
+    changed: bool
+    refusal: Refusal | None = None
+
+
+def not_found(kind: str, record_id: str, field: str) -> Refusal:
+    return Refusal(Code.NOT_FOUND, f"There is no {kind} {record_id!r}.", field)
+
+
+def taken(record_id: str, field: str = "id") -> Refusal:
+    reason = f"{record_id!r} already names a record that was created with other input. Repeat that, or use a new one."
+    return Refusal(Code.CONFLICT, reason, field)
+
+
+def named_ids(drafts: Sequence[CheckedInput], *columns: str) -> list[str]:
+    return [name for draft in drafts for column in columns if (name := draft.values.get(column)) is not None]
+
+
+def repeated_task(unit: UnitOfWork, draft: CheckedInput, batch_id: str | None) -> Row | None:
+    """The task that an earlier create made from the same input."""
+    task_id, request_id = draft.values.get("id"), draft.values.get("request_id")
+    earlier = None if task_id is None else unit.task(task_id) or unit.batch(task_id)
+    name, field = task_id, "id"
+    if earlier is None and batch_id is not None and request_id is not None:
+        earlier, name, field = unit.requested(batch_id, request_id), request_id, "requestId"
+    if earlier is not None and (earlier["create_hash"] != draft.digest or earlier.get("batch_id") != batch_id):
+        raise taken(str(name), field)
+    return earlier
+
+
+def add_task(unit: UnitOfWork, draft: CheckedInput, batch: Row | None) -> Row:
+    values = dict(draft.values_at(unit.now))
+    check_times(values.get("status", "PENDING"), values)
+    if values.get("parent_id") is not None and unit.task(values["parent_id"]) is None:
+        raise not_found("task", values["parent_id"], "parentId")
+    if batch is not None:
+        if values.get("is_heartbeat"):
+            raise Refusal(Code.BAD_INPUT, "A batch's tasks cannot be heartbeats.", "isHeartbeat")
+        if batch["user_id"] is not None:
+            if values.get("user_id") not in (None, batch["user_id"]):
+                raise Refusal(Code.BAD_INPUT, f"The batch's tasks all belong to {batch['user_id']!r}.", "userId")
+            values["user_id"] = batch["user_id"]
+        values["batch_id"] = batch["id"]
+    elif values.get("request_id") is not None:
+        raise Refusal(Code.BAD_INPUT, "Only a task in a batch has a requestId; use id or externalId.", "requestId")
+    if values.get("id") is not None or values.get("request_id") is not None:
+        values["create_hash"] = draft.digest
+    values["id"] = values.get("id") or new_id("task")
+    return unit.put_task(new_task(values, unit.now))
+
+
+def create_tasks(drafts: Sequence[CheckedInput]) -> Command[list[Outcome]]:
+    """All or nothing."""
+
+    def apply(unit: UnitOfWork) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        for draft in drafts:
+            try:
+                earlier = repeated_task(unit, draft, None)
+                outcomes.append(Outcome(earlier or add_task(unit, draft, None), earlier is None))
+            except Refusal as refusal:
+                raise refusal.within(draft.place) from None
+        return outcomes
+
+    return Command(
+        apply,
+        task_ids=named_ids(drafts, "id", "parent_id"),
+        batch_ids=named_ids(drafts, "id"),
+        rows=len(drafts),
+        size=sum(draft.size for draft in drafts),
+    )
+
+
+def update_draft(place: str, given: Row, limits: Limits) -> CheckedInput:
+    """For one of several updates. Where its values are refused, it still names its task if it can."""
+    try:
+        return CheckedInput.of(Task, place, given, limits)
+    except Refusal as refusal:
+        draft = CheckedInput(Task, place, {}, {}, None)
+        with suppress(Refusal):
+            draft = CheckedInput.of(Task, place, {name: given.get(name) for name in _SELECTORS}, limits)
+        draft.refusal = refusal
+        return draft
+
+
+def _selected(unit: UnitOfWork, draft: CheckedInput) -> Row:
+    match tuple(draft.values.get(name) for name in _SELECTORS):
+        case (str(task_id), None, None):
+            if task := unit.task(task_id):
+                return task
+            raise not_found("task", task_id, "id")
+        case (None, str(batch_id), str(request_id)):
+            if task := unit.requested(batch_id, request_id):
+                return task
+            raise not_found(f"task in the batch {batch_id!r} with the requestId", request_id, "requestId")
+        case _:
+            raise Refusal(Code.BAD_INPUT, "Name the task by id alone, or by batchId and requestId.", "id")
+
+
+def _update(unit: UnitOfWork, draft: CheckedInput) -> Outcome:
+    task = None
+    try:
+        task = _selected(unit, draft)
+        if draft.given.get("status", "") is None:
+            raise Refusal(Code.BAD_INPUT, "A task always has a status; leave it out to keep it.", "status")
+        values = {name: value for name, value in draft.values_at(unit.now).items() if name not in _SELECTORS}
+        known = with_unread(task, values)
+        updated = updated_task(known, values, draft.given.get("expected_version"), unit.now)
+    except Refusal as refusal:
+        return Outcome(task, False, draft.refusal or refusal.within(draft.place))
+    return Outcome(task, False, draft.refusal) if updated is known else Outcome(unit.put_task(updated), True)
+
+
+def update_tasks(drafts: Sequence[CheckedInput]) -> Command[list[Outcome]]:
+    """Each update stands alone: a refused one has its refusal in its outcome."""
+    selectors = [(draft.values.get("batch_id"), draft.values.get("request_id")) for draft in drafts]
+    return Command(
+        lambda unit: [_update(unit, draft) for draft in drafts],
+        task_ids=named_ids(drafts, "id"),
+        requests=[(batch, request) for batch, request in selectors if batch is not None and request is not None],
+        replacing=[(Task, draft.values) for draft in drafts if bulky_in(Task, draft.values)],
+        rows=len(drafts),
+        size=sum(draft.size for draft in drafts),
+    )
+
+
+def ending(status: str, reason: str | None) -> Row:
+    return {"status": status} if reason is None else {"status": status, "failure_reason": reason}
+
+
+def cancel_task(scope: Scope, task_id: str, reason: str | None) -> Command[Outcome]:
+    def apply(unit: UnitOfWork) -> Outcome:
+        task = unit.task(task_id)
+        if task is None or not scope.admits(Task, task):
+            raise not_found("task", task_id, "id")
+        if task["status"] == "CANCELLED":
+            return Outcome(task, False)
+        if is_terminal(task):
+            raise already_terminal("task", task, "it cannot be cancelled", "id")
+        return Outcome(unit.put_task(changed_task(task, ending("CANCELLED", reason), unit.now)), True)
+
+    return Command(apply, task_ids=[task_id], size=len(reason or ""))
+
+
+def is_overdue(record: Row, now: int) -> bool:
+    return not is_terminal(record) and record["deadline"] is not None and record["deadline"] <= now
+
+
+def time_out_tasks(task_ids: Sequence[str]) -> Command[None]:
+    """Each is looked at again under the lock: it may have finished, or been given more time."""
+
+    def apply(unit: UnitOfWork) -> None:
+        for task_id in task_ids:
+            task = unit.task(task_id)
+            if task is not None and is_overdue(task, unit.now):
+                unit.put_task(changed_task(task, ending("TIMED_OUT", DEADLINE_PASSED), unit.now))
+
+    return Command(apply, task_ids=task_ids, rows=len(task_ids))
+
+
+def delete_tasks(task_ids: Sequence[str]) -> Command[list[str]]:
+    """Gives the ids that were deleted. An unknown id is passed over, so that the call is safe to repeat."""
+
+    def apply(unit: UnitOfWork) -> list[str]:
+        deleted: list[str] = []
+        for place, task_id in enumerate(task_ids):
+            task = unit.task(task_id)
+            if task is None:
+                continue
+            if task["batch_id"] is not None:
+                reason = f"The task {task_id!r} belongs to the batch {task['batch_id']!r}; use deleteBatch."
+                raise Refusal(Code.CONFLICT, reason, f"ids[{place}]")
+            unit.delete(Task, task)
+            deleted.append(task_id)
+        return deleted
+
+    return Command(apply, task_ids=task_ids, rows=len(task_ids))

@@ -1,0 +1,144 @@
+"""What the commands of one transaction see and change, in memory, before any of it is written."""
+
+from collections.abc import Awaitable, Callable, Collection, Generator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from ..engines.base import Transaction
+from ..lifecycle import is_terminal, recounted_batch, settled_batch
+from ..limits import Limits
+from ..models import ORDER_BITS, ORDER_MASK, Batch, Row, Table, Task
+from ..sql.rollups import RollupChanges
+from ..sql.statements import Statements
+
+T = TypeVar("T")
+_ABSENT: Any = object()
+
+
+@dataclass(slots=True)
+class Command(Generic[T]):
+    """A write. `apply` runs under the organization's lock, and may run again if its group fails."""
+
+    apply: Callable[["UnitOfWork"], T]
+    # What to load first: tasks and batches by id, and tasks by (batch id, request id). A task brings its batch.
+    task_ids: Collection[str] = ()
+    batch_ids: Collection[str] = ()
+    requests: Collection[tuple[str, str]] = ()
+    # Loaded rows have no bulky column but these.
+    bulky: Collection[str] = ()
+    # Updates' values, with their selectors. Of each bulky value that they replace, a loaded row has at least those
+    # that could equal the new one.
+    replacing: Collection[tuple[Table, Row]] = ()
+    counts_running_batches: bool = False
+    # Its weight in a queue and a group.
+    rows: int = 1
+    size: int = 0
+    # Set for a command that adds steps, which change rows behind the ledger's back.
+    alone: bool = False
+
+
+class UnitOfWork:
+    """Rows are never changed in place, so a command's result stays as the command left it."""
+
+    def __init__(self, org: Row, statements: Statements, limits: Limits, clock_time: int) -> None:
+        # The organization's row. Commands may set its values.
+        self.org = dict(org)
+        self.statements = statements
+        self.limits = limits
+        self.rollups = RollupChanges(org["number"])
+        # SQL to run after the changed rows are written.
+        self.steps: list[Callable[[Transaction], Awaitable[object]]] = []
+        self.running_batches = 0
+        self.records: dict[Table, dict[str, Row | None]] = {Task: {}, Batch: {}}
+        self.requests: dict[tuple[str, str], str] = {}
+        # By number: a row as the database has it, and as it is to be. None is no row.
+        self.changes: dict[Table, dict[int, tuple[Row | None, Row | None]]] = {Task: {}, Batch: {}}
+        self.tombstones: dict[int, Row] = {}
+        self._clock_time = clock_time
+        self._undo: list[tuple[dict[Any, Any], Any, Any]] = []
+        self.now: int = max(clock_time, org["stamp"])
+
+    @contextmanager
+    def command(self) -> Generator[None]:
+        """Give a command a stamp later than every other, and undo what it did if it raises."""
+        self.now = max(self._clock_time, self.org["stamp"] + 1)
+        org, running, steps = dict(self.org), self.running_batches, len(self.steps)
+        self._undo.clear()
+        try:
+            yield
+        except BaseException:
+            for mapping, key, value in reversed(self._undo):
+                if value is _ABSENT:
+                    del mapping[key]
+                else:
+                    mapping[key] = value
+            self.org, self.running_batches = org, running
+            del self.steps[steps:]
+            raise
+        if self.org["feed"] != org["feed"]:
+            self.org["stamp"] = max(self.now, self.org["stamp"])
+
+    def _set(self, mapping: dict[Any, Any], key: Any, value: Any) -> None:
+        self._undo.append((mapping, key, mapping.get(key, _ABSENT)))
+        mapping[key] = value
+
+    def task(self, task_id: str) -> Row | None:
+        return self.records[Task].get(task_id)
+
+    def batch(self, batch_id: str) -> Row | None:
+        return self.records[Batch].get(batch_id)
+
+    def requested(self, batch_id: str, request_id: str) -> Row | None:
+        task_id = self.requests.get((batch_id, request_id))
+        return None if task_id is None else self.task(task_id)
+
+    def take_feed(self, amount: int = 1) -> int:
+        """Reserve feed numbers, and give the first."""
+        self.org["feed"] += amount
+        return self.org["feed"] - amount + 1
+
+    def put(self, model: Table, row: Row) -> Row:
+        """Store a new or changed row as it is. A new one takes the next number unless it has one."""
+        old = self.records[model].get(row["id"])
+        number: int | None = row["number"]
+        if number is None:
+            number = self.org["number"] << ORDER_BITS | self.org["inserted"] + 1
+        assert number is not None
+        self.org["inserted"] = max(self.org["inserted"], number & ORDER_MASK)
+        row = {**row, "number": number, "org": self.org["number"], "feed": self.take_feed()}
+        self._record(model, number, old, row)
+        self._set(self.records[model], row["id"], row)
+        if model is Batch:
+            self.running_batches += _is_running(row) - (old is not None and _is_running(old))
+        elif old is None and row["request_id"] is not None:
+            self._set(self.requests, (row["batch_id"], row["request_id"]), row["id"])
+        return row
+
+    def put_task(self, task: Row) -> Row:
+        """Store a task, and carry the change to its batch. An imported batch keeps what its source reported."""
+        old = self.task(task["id"])
+        task = self.put(Task, task)
+        batch = self.batch(task["batch_id"])
+        if batch is not None and batch["origin"] is None:
+            counted = settled_batch(recounted_batch(batch, old, task), self.now)
+            if counted != batch:
+                self.put_batch(counted)
+        return task
+
+    def put_batch(self, batch: Row) -> Row:
+        return self.put(Batch, {**batch, "updated_at": self.now})
+
+    def delete(self, model: Table, row: Row) -> None:
+        self._record(model, row["number"], row, None)
+        self._set(self.records[model], row["id"], None)
+        tombstone = {**row, "feed": self.take_feed(), "deleted_at": self.now, "is_batch": model is Batch}
+        self._set(self.tombstones, row["number"], tombstone)
+
+    def _record(self, model: Table, number: int, old: Row | None, new: Row | None) -> None:
+        changes = self.changes[model]
+        self._set(changes, number, (changes[number][0] if number in changes else old, new))
+
+
+def _is_running(batch: Row) -> bool:
+    return batch["origin"] is None and not is_terminal(batch)

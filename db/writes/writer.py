@@ -1,0 +1,203 @@
+"""The one writer. It runs the commands that wait for an organization together, in one durable transaction.
+
+The lock on the organization's row orders all processes. Hence group commit, counts that always equal a recount, an
+exact concurrency limit, and feed numbers that rise in commit order.
+"""
+
+import asyncio
+import contextvars
+import logging
+from collections import deque
+from collections.abc import Callable, Coroutine, Iterable
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar
+
+from ..engines.base import Engine
+from ..errors import Code, Refusal
+from ..limits import MIB, Limits
+from ..sql.statements import Statements
+from ..times import Clock
+from ..waiters import answer
+from . import load
+from .flush import Flush
+from .unit_of_work import Command, UnitOfWork
+
+T = TypeVar("T")
+logger = logging.getLogger("tasktrail")
+
+# Per organization. A single command may be larger.
+GROUP_ROWS, GROUP_BYTES = 2_000, 16 * MIB
+QUEUE_ROWS, QUEUE_BYTES = 32_000, 96 * MIB
+UNDIVIDED_COMMANDS = 8
+# Answers are held for no longer than this, and not for a command of more rows.
+HELD_SECONDS, HELD_FOR_ROWS = 0.005, 100
+# Below this many rows every plan is quick.
+FIRST_ANALYSIS = 256
+
+
+class _Waiting(NamedTuple):
+    command: Command[Any]
+    future: asyncio.Future[Any]
+
+
+class _Queue:
+    def __init__(self) -> None:
+        self.waiting: deque[_Waiting] = deque()
+        self.rows = self.size = 0
+        self._alarm: asyncio.TimerHandle | None = None
+        self._held: list[tuple[_Waiting, object]] = []
+        self._release: asyncio.TimerHandle | None = None
+
+    def add(self, waiting: _Waiting) -> None:
+        command = waiting.command
+        if self.waiting and (self.rows + command.rows > QUEUE_ROWS or self.size + command.size > QUEUE_BYTES):
+            raise Refusal(Code.UNAVAILABLE, "Too many writes are waiting for this organization; try again shortly.")
+        self.waiting.append(waiting)
+        self.rows += command.rows
+        self.size += command.size
+
+    def take_group(self) -> list[_Waiting]:
+        group = [self.waiting.popleft()]
+        first = group[0].command
+        rows, size = first.rows, first.size
+        # Two groups of one size take turns: the database writes one while the other's callers are served.
+        most = max((len(self.waiting) + len(self._held)) // 2 + 1, UNDIVIDED_COMMANDS)
+        while self.waiting and not first.alone and len(group) < most:
+            command = self.waiting[0].command
+            if command.alone or rows + command.rows > GROUP_ROWS or size + command.size > GROUP_BYTES:
+                break
+            group.append(self.waiting.popleft())
+            rows, size = rows + command.rows, size + command.size
+        self.rows -= rows
+        self.size -= size
+        return group
+
+    def hold(self, answers: Iterable[tuple[_Waiting, object]]) -> None:
+        """Keep committed answers until the next group is being written. Sent now, they would delay its start."""
+        self._held += answers
+        if not self.waiting or self.waiting[0].command.rows > HELD_FOR_ROWS:
+            self.answer_held()
+        elif self._release is None:
+            self._release = asyncio.get_running_loop().call_later(HELD_SECONDS, self.answer_held)
+
+    def answer_held(self) -> None:
+        if self._release:
+            self._release.cancel()
+        held, self._held, self._release = self._held, [], None
+        for waiting, outcome in held:
+            answer(waiting.future, outcome)
+
+    def turn_away(self) -> None:
+        while self.waiting:
+            for waiting in self.take_group():
+                _turn_away(waiting)
+
+    def be_patient(self, seconds: float | None) -> None:
+        """Turn away those who wait each time that so long has passed, until this is called again."""
+
+        def ring() -> None:
+            self.turn_away()
+            self.be_patient(seconds)
+
+        if self._alarm:
+            self._alarm.cancel()
+        self._alarm = None if seconds is None else asyncio.get_running_loop().call_later(seconds, ring)
+
+
+class Writer:
+    def __init__(self, engine: Engine, statements: Statements, limits: Limits, clock: Clock) -> None:
+        self._engine = engine
+        self._statements = statements
+        self._limits = limits
+        self._clock = clock
+        self._queues: dict[int, _Queue] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        # Called with an organization's number after each commit that changed a record.
+        self.listeners: list[Callable[[int], None]] = []
+
+    def submit(self, org: int, command: Command[T]) -> asyncio.Future[T]:
+        """The command's result, once it is committed. Cancelling the future does not stop the write."""
+        queue = self._queues.get(org)
+        if queue is None:
+            queue = self._queues[org] = _Queue()
+            self._spawn(self._serve(org, queue))
+        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        queue.add(_Waiting(command, future))
+        return future
+
+    async def drain(self) -> None:
+        while self._tasks:
+            await asyncio.wait(self._tasks)
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        # It serves many requests, so its log lines must not name the one that happened to start it.
+        task = asyncio.create_task(work, context=contextvars.Context())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _serve(self, org: int, queue: _Queue) -> None:
+        try:
+            while queue.waiting:
+                # Behind one transaction, writes wait no longer here than they would for its lock in another process.
+                queue.be_patient(self._limits.max_lock_seconds)
+                if await self._settle(org, queue, queue.take_group()):
+                    queue.turn_away()
+        finally:
+            queue.answer_held()
+            queue.be_patient(None)
+            del self._queues[org]
+
+    async def _settle(self, org: int, queue: _Queue, group: list[_Waiting]) -> Refusal | None:
+        """Answer each of a group. Gives the outage that failed it, if one did."""
+        try:
+            outcomes = await self._commit(org, queue, [waiting.command for waiting in group])
+        except Exception as error:
+            outage = error if isinstance(error, Refusal) and error.code is Code.UNAVAILABLE else None
+            if outage or len(group) == 1:
+                for waiting in group:
+                    answer(waiting.future, error)
+                return outage
+            logger.warning("A group of writes failed, and each will be tried alone.", exc_info=True)
+            for waiting in group:
+                if outage:
+                    _turn_away(waiting)
+                else:
+                    outage = await self._settle(org, queue, [waiting])
+            return outage
+        queue.hold(zip(group, outcomes, strict=True))
+        return None
+
+    async def _commit(self, org: int, queue: _Queue, commands: list[Command[Any]]) -> list[object]:
+        outcomes: list[object] = []
+        async with self._engine.transaction(is_long=commands[0].alone) as transaction:
+            before = await load.lock(transaction, self._statements, org)
+            unit = UnitOfWork(before, self._statements, self._limits, self._clock())
+            await load.load(transaction, unit, commands)
+            for command in commands:
+                try:
+                    with unit.command():
+                        outcomes.append(command.apply(unit))
+                except Refusal as refusal:
+                    outcomes.append(refusal)
+            flush = Flush(unit, before)
+            queue.answer_held()
+            await flush.write(transaction)
+        if unit.org["feed"] != before["feed"]:
+            for listener in self.listeners:
+                # Not called here, where one that raised would have the committed group run again.
+                asyncio.get_running_loop().call_soon(listener, org)
+        inserted: int = unit.org["inserted"]
+        if inserted >= FIRST_ANALYSIS and inserted.bit_length() > before["inserted"].bit_length():
+            self._spawn(self._analyze())
+        return outcomes
+
+    async def _analyze(self) -> None:
+        # Plans are kept, and one made for a small table may scan a large one. So renew them each time that the table
+        # doubles. If that fails, autovacuum does it a little later.
+        with suppress(Refusal):
+            await self._engine.analyze()
+
+
+def _turn_away(waiting: _Waiting) -> None:
+    """Those who waited through an outage would otherwise each wait out one more."""
+    answer(waiting.future, Refusal(Code.UNAVAILABLE, "The database is unavailable; try again shortly."))

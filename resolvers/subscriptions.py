@@ -1,0 +1,224 @@
+"""Following tasks and batches as they change: the feed's queries, waitForTask and the subscriptions."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Hashable
+from contextlib import AbstractAsyncContextManager, aclosing, suppress
+from typing import Annotated
+
+import strawberry
+from strawberry import UNSET
+
+from ..db import models
+from ..db.errors import Code, Refusal
+from ..db.feed import changes as feed
+from ..db.feed.changes import Entry, Position
+from ..db.feed.watchers import Watcher
+from ..db.lifecycle import is_terminal
+from ..db.models import Row, Table
+from ..db.reads.filters import filter_conditions
+from ..db.sql.conditions import Condition, where
+from ..db.writes.inputs import checked_name
+from ..db.writes.tasks import not_found
+from ..schema.batches import Batch
+from ..schema.changes import TaskChange, TaskChangePage
+from ..schema.fields import about
+from ..schema.filters import TaskWatchFilter
+from ..schema.tasks import Task
+from .caller import Caller
+from .context import Call, Context
+from .loading import load_related, need_by_id, read_by_ids
+from .paging import given_filter
+from .queries import BatchId, TaskId
+from .selections import Need
+
+LONGEST_WAIT_SECONDS = 60
+CONFIRM_SECONDS = 1
+# A subscriber that is behind reads this many changes at a time.
+CATCH_UP = 100
+
+WatchFilter = Annotated[TaskWatchFilter | None, about("Which tasks to follow.")]
+_STATE = ("number", "feed", "status")
+
+
+def holder_of(caller: Caller) -> Hashable:
+    """What the limits on one credential count by. It is the same however the header spells the credential."""
+    key_id = caller.key.row["id"]
+    return key_id if caller.is_whole_key else (key_id, caller.chosen_scope, caller.expires_at)
+
+
+def _watch(context: Context, model: Table, conditions: list[Condition]) -> AbstractAsyncContextManager[Watcher]:
+    caller, hub = context.caller, context.services.hub
+    holder, setting = holder_of(caller), "max_key_watchers" if caller.is_whole_key else "max_user_watchers"
+    context.database.limits.check(
+        setting, hub.held[holder] + 1, "This credential would have {} subscriptions and waits"
+    )
+    return hub.watch(caller.scope.org, conditions, holder, of_batches=model is models.Batch)
+
+
+async def _next(context: Context, watcher: Watcher) -> tuple[list[Entry], bool]:
+    while True:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(CONFIRM_SECONDS):
+                return await watcher.next()
+        await context.confirm()
+
+
+async def _states(call: Call, model: Table, record_id: str, need: Need) -> AsyncGenerator[Row]:
+    """A record now and after each change, without its relations, until it is terminal or gone."""
+    context = call.context
+    record_id = checked_name(record_id, "id", context.database.limits)
+    async with _watch(context, model, [where("id", "eq", record_id)]) as watcher:
+        last: Row | None = None
+        while True:
+            if model is models.Batch:
+                await context.services.hub.beat()
+            row = (await read_by_ids(context, need, [record_id])).get(record_id)
+            if row is None or (last and row["number"] != last["number"]):
+                return
+            if not last or row["feed"] != last["feed"]:
+                yield row
+            if is_terminal(row):
+                return
+            last = row
+            await _next(context, watcher)
+
+
+async def _events(call: Call, model: Table, record_id: str) -> AsyncGenerator[Row]:
+    need = need_by_id(call.selected, model, extra=_STATE)
+    row = None
+    async with aclosing(_states(call, model, record_id, need)) as states:
+        async for row in states:
+            await load_related(call.context, need, [row])
+            yield row
+    if row is None or not is_terminal(row):
+        raise not_found(model.__name__.lower(), record_id, "id")
+
+
+async def _changes(call: Call, entries: list[Entry], position: Position, *path: str) -> list[Row]:
+    context, selected = call
+    need = need_by_id(selected, models.Task, *path, extra=_STATE)
+    found = await read_by_ids(context, need, {entry.row["id"] for entry in entries if not entry.is_deletion})
+    changes: list[Row] = []
+    tasks: list[Row] = []
+    for row, is_deletion, _ in entries:
+        task = None if is_deletion else found.get(row["id"])
+        # A task that has been deleted since is left to its tombstone.
+        if is_deletion or (task and task["number"] == row["number"]):
+            changes.append({"cursor": position.at(row["feed"]).cursor(), "task_id": row["id"], "task": task})
+            tasks += [task] if task else []
+    await load_related(context, need, tasks)
+    return changes
+
+
+def _conditions(call: Call, given: TaskWatchFilter | None) -> list[Condition]:
+    return filter_conditions(models.Task, given_filter(given), call.context.database.limits)
+
+
+@strawberry.field(
+    graphql_type=Task | None,
+    description="Answers once the task is terminal, or as it stands when the time (at most 60 s) is up.",
+)
+async def wait_for_task(
+    call: Call, id: TaskId, timeout_seconds: Annotated[float, about("How long to wait, from 0 to 60.")] = 30
+) -> Row | None:
+    if not 0 <= timeout_seconds <= LONGEST_WAIT_SECONDS:
+        raise Refusal(Code.BAD_INPUT, f"A wait lasts from 0 to {LONGEST_WAIT_SECONDS} seconds.", "timeoutSeconds")
+    context = call.context
+    need = need_by_id(call.selected, models.Task, extra=_STATE)
+    end = asyncio.get_running_loop().time() + timeout_seconds
+    async with aclosing(_states(call, models.Task, id, need)) as states:
+        row = await anext(states, None)
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(end):
+                while row and not is_terminal(row):
+                    # A task that keeps changing leaves no quiet second in which `_next` would confirm.
+                    await context.confirm()
+                    row = await anext(states, None)
+    await context.confirm()
+    await load_related(context, need, [row] if row else [])
+    return row
+
+
+@strawberry.field(
+    graphql_type=TaskChangePage,
+    description=(
+        "Tasks changed since a cursor (from the beginning without one), in commit order, each in its latest state."
+    ),
+)
+async def task_changes(
+    call: Call,
+    filter: WatchFilter = UNSET,
+    after: Annotated[str | None, about("A cursor from this feed, or from taskChangeCursor.")] = UNSET,
+    first: Annotated[int, about("How many changes at most.")] = 100,
+) -> Row:
+    context = call.context
+    start = feed.position_of(after) if isinstance(after, str) else None
+    scope, conditions = context.caller.scope, _conditions(call, filter)
+    entries, position, has_more = await feed.follow(context.database, scope, conditions, start, first)
+    if not has_more and position != start:
+        has_more = await feed.has_later(context.database, scope, conditions, position)
+    return {
+        "changes": await _changes(call, entries, position, "changes", "task"),
+        "cursor": position.cursor(),
+        "has_more": has_more,
+    }
+
+
+async def _now(context: Context) -> Position:
+    head = await feed.head_of(context.database, context.caller.scope.org)
+    return Position(head.epoch, head.feed, 0)
+
+
+@strawberry.field(
+    description="Taken before any other field of the operation is read: pass it to taskChanges to miss nothing."
+)
+async def task_change_cursor(call: Call) -> str:
+    return (await _now(call.context)).cursor()
+
+
+@strawberry.subscription(
+    name="taskChanges",
+    graphql_type=TaskChange,
+    description="Changes after the cursor (from now without one), then live ones.",
+)
+async def watch_changes(
+    call: Call,
+    filter: WatchFilter = UNSET,
+    after: Annotated[str | None, about("The cursor of the last change seen, or one from taskChangeCursor.")] = UNSET,
+) -> AsyncGenerator[Row]:
+    context, conditions = call.context, _conditions(call, filter)
+    scope = context.caller.scope
+    at_once = context.events_at_once
+    async with _watch(context, models.Task, [*scope.narrowing(models.Task), *conditions]) as watcher:
+        position, is_behind = (
+            (feed.position_of(after), True) if isinstance(after, str) else (await _now(context), False)
+        )
+        while True:
+            if is_behind:
+                entries, reached, is_behind = await feed.follow(context.database, scope, conditions, position, CATCH_UP)
+                # Neither a quick SQLite read nor a write to a client that keeps up gives anyone else a turn.
+                await asyncio.sleep(0)
+            else:
+                offered, is_behind = await _next(context, watcher)
+                entries = [entry for entry in offered if entry.row["feed"] > position.feed]
+                reached = position.at(entries[-1].row["feed"]) if entries else position
+            for start in range(0, len(entries), at_once):
+                for change in await _changes(call, entries[start : start + at_once], position, "task"):
+                    yield change
+            position = reached
+
+
+@strawberry.subscription(
+    name="task", graphql_type=Task, description="The task now, then as it changes. Ends after its terminal state."
+)
+def watch_task(call: Call, id: TaskId) -> AsyncGenerator[Row]:
+    return _events(call, models.Task, id)
+
+
+@strawberry.subscription(
+    name="batch",
+    graphql_type=Batch,
+    description="The batch now, then as it changes, ten times a second at most. Ends after its terminal state.",
+)
+def watch_batch(call: Call, id: BatchId) -> AsyncGenerator[Row]:
+    return _events(call, models.Batch, id)

@@ -1,0 +1,1 @@
+"""The routes other than the API."""

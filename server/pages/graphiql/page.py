@@ -1,0 +1,100 @@
+"""The GraphiQL page, and its pinned files where they are served from a local folder."""
+
+import secrets
+from functools import cache
+from html import escape
+from pathlib import Path
+from string import Template
+from typing import NamedTuple
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import BaseRoute, Route
+from starlette.staticfiles import StaticFiles
+
+from ...settings import Settings
+
+CDN = "https://cdn.jsdelivr.net/npm"
+# The page names it without a leading slash, so that it is found behind any path prefix.
+LOCAL = "graphiql"
+# GraphiQL 4 and React 18 are the last whose packages hold files that a browser can run as they are.
+VERSIONS = {"graphiql": "4.1.2", "graphql-ws": "6.5.0", "react": "18.3.1", "react-dom": "18.3.1"}
+# The page holds a key, so it runs only what is named here and talks only to its own server.
+POLICY = (
+    "default-src 'none'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; connect-src 'self'; "
+    "img-src data:; font-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+
+
+class Asset(NamedTuple):
+    """A file of an npm package, and its SHA-384 in base64."""
+
+    file: str
+    digest: str
+
+    def url(self, base: str) -> str:
+        package, _, path = self.file.partition("/")
+        return f"{base}/{package}@{VERSIONS[package]}/{path}"
+
+    def tag(self, base: str, nonce: str) -> str:
+        checks = f'integrity="sha384-{self.digest}" crossorigin="anonymous" nonce="{nonce}"'
+        if self.file.endswith(".css"):
+            return f'<link rel="stylesheet" href="{self.url(base)}" {checks}>'
+        return f'<script defer src="{self.url(base)}" {checks}></script>'
+
+
+ASSETS = (
+    Asset("react/umd/react.production.min.js", "DGyLxAyjq0f9SPpVevD6IgztCFlnMF6oW/XQGmfe+IsZ8TqEiDrcHkMLKI6fiB/Z"),
+    Asset(
+        "react-dom/umd/react-dom.production.min.js", "gTGxhz21lVGYNMcdJOyq01Edg0jhn/c22nsx0kyqP0TxaV5WVdsSH1fSDUf5YJj1"
+    ),
+    Asset("graphql-ws/umd/graphql-ws.min.js", "5L66+YsA9LACSWw3UWkZG++qvBGA71Rb0BitqIv83GEH2m1Ug6ANxUSv9hYW278w"),
+    Asset("graphiql/dist/index.umd.js", "9XdHu7ajgGJziD4J1zNBKQ842Q/+zZfDv+ib1eMhZWBH6hPAs806x+Jbcf0yNO6B"),
+    # Last, because a browser reads no further in the page until a stylesheet has come.
+    Asset("graphiql/dist/style.css", "1el1QShFBnnXTx9x/Cprg82hZWKt0ry29OAYIXt05swbi0KcZDFoj0CWguMpopJr"),
+)
+
+
+@cache
+def _text(suffix: str) -> str:
+    return Path(__file__).with_suffix(suffix).read_text(encoding="utf-8")
+
+
+def graphiql_page(settings: Settings) -> Response:
+    """A response for one request only: its nonce must not be used again."""
+    nonce = secrets.token_urlsafe()
+    base = LOCAL if settings.graphiql_assets else CDN
+    page = Template(_text(".html")).substitute(
+        nonce=nonce,
+        script=_text(".js"),
+        examples=escape(_text(".graphql")),
+        packages=" ".join(f"{package}@{version}" for package, version in VERSIONS.items()),
+        assets="\n".join(asset.tag(base, nonce) for asset in ASSETS),
+    )
+    headers = {
+        "Content-Security-Policy": POLICY.format(nonce=nonce),
+        "Cache-Control": "no-store",
+        "Cross-Origin-Opener-Policy": "same-origin",
+        "X-Content-Type-Options": "nosniff",
+        "Referrer-Policy": "same-origin",
+    }
+    return HTMLResponse(page, headers=headers)
+
+
+def graphiql_routes(settings: Settings) -> list[BaseRoute]:
+    """One route for each pinned file, so that nothing else in the folder can be asked for."""
+    if settings.graphiql_assets is None:
+        return []
+    # Some package managers fill node_modules with links.
+    folder = StaticFiles(directory=settings.graphiql_assets, follow_symlink=True)
+
+    def route(asset: Asset) -> Route:
+        async def serve(request: Request) -> Response:
+            response = await folder.get_response(asset.file, request.scope)
+            # The folder may hold the wrong version, which a browser must not keep once it is put right.
+            response.headers["Cache-Control"] = "no-cache"
+            return response
+
+        return Route(asset.url(f"/{LOCAL}"), serve)
+
+    return [route(asset) for asset in ASSETS]

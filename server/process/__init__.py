@@ -1,0 +1,1 @@
+"""Running the application on uvicorn. No other package imports it."""

@@ -1,0 +1,38 @@
+"""Which web pages may call the API. Credentials are never cookies, so a page can only use those that it holds."""
+
+from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp
+
+from ..settings import Settings
+
+PREFLIGHT_SECONDS = 7200
+
+
+def _listed(settings: Settings) -> list[str]:
+    # As browsers spell them.
+    return [origin.rstrip("/").lower() for origin in settings.allowed_origins]
+
+
+def with_cors(app: ASGIApp, settings: Settings) -> ASGIApp:
+    if not settings.allowed_origins:
+        return app
+    return CORSMiddleware(
+        app,
+        allow_origins=_listed(settings),
+        allow_methods=["GET", "POST"],
+        # Clients and tracers add headers of their own, and none of them grants anything.
+        allow_headers=["*"],
+        expose_headers=["Retry-After", "X-Request-Id"],
+        max_age=PREFLIGHT_SECONDS,
+    )
+
+
+def may_open_socket(origin: str | None, host: str, settings: Settings) -> bool:
+    """Browsers apply no CORS to sockets, but they do name the page's origin. Other clients name none."""
+    if origin is None:
+        return True
+    # Behind a proxy that ends TLS, the page's scheme is not the socket's.
+    allowed = [f"http://{host}", f"https://{host}", *_listed(settings)]
+    if settings.public_url:
+        allowed.append("/".join(settings.public_url.lower().split("/")[:3]))
+    return "*" in allowed or origin in allowed

@@ -1,0 +1,170 @@
+"""The writer's groups. Commands are submitted directly, which alone decides what shares a transaction."""
+
+import asyncio
+
+import pytest
+from harness import Server
+from tasktrail.db import accounts
+from tasktrail.db.errors import Refusal
+from tasktrail.db.limits import Limits
+from tasktrail.db.models import Batch, Task
+from tasktrail.db.writes import batches as batch_commands
+from tasktrail.db.writes import load, writer
+from tasktrail.db.writes import tasks as task_commands
+from tasktrail.db.writes.inputs import CheckedInput
+from tasktrail.db.writes.unit_of_work import Command
+from writing import METRICS, changes_after, count, fault, metrics
+
+
+def drafts(*inputs):
+    return [CheckedInput.of(Task, "input", given, Limits()) for given in inputs]
+
+
+def create(*ids, **given):
+    return task_commands.create_tasks(drafts(*({"id": task_id, **given} for task_id in ids)))
+
+
+def update(task_id, **given):
+    return task_commands.update_tasks(drafts({"id": task_id, **given}))
+
+
+def create_batch(batch_id, *tasks):
+    return batch_commands.create_batch(
+        CheckedInput.of(Batch, "input", {"id": batch_id}, Limits()), drafts(*tasks), False
+    )
+
+
+def submit(server, api, *commands):
+    """Each command's result or error, and how many commits changed something."""
+    database, commits = server.app.database, []
+
+    async def run():
+        org = (await accounts.organization(database, api.org))["number"]
+        database.writer.listeners.append(commits.append)
+        try:
+            answers = [database.writer.submit(org, command) for command in commands]
+            return await asyncio.gather(*answers, return_exceptions=True), commits.count(org)
+        finally:
+            database.writer.listeners.remove(commits.append)
+
+    return server.run(run())
+
+
+def test_commands_share_a_commit_and_see_the_earlier_ones(server, api):
+    api.create({"id": "a", "text": "first", "tags": ["first"]})
+    delete = task_commands.delete_tasks
+    commands = [update("a", tags=["x"]), delete(["a"]), create("a", "b", text="second", tags=["second"])]
+    results, commits = submit(server, api, *commands, update("a", status="PAUSED"), delete(["b"]))
+    assert commits == 1 and results[1::3] == [["a"], ["b"]]
+    assert api.task("a", "text status version") == {"text": "second", "status": "PAUSED", "version": 2}
+    assert api.ids() == api.ids(search="second") == api.ids(tags=["second"]) == ["a"]
+    assert (count(api), count(api, search="first"), count(api, tags=["first"])) == (1, 0, 0)
+    assert changes_after(api, None)[0] == [("a", None), ("a", {"status": "PAUSED"}), ("b", None)]
+
+
+def test_a_refusal_leaves_nothing_behind_for_its_neighbours(server):
+    api = server.new_org(max_running_batches=1)
+    half_good = create_batch("b", {"id": "x", "request_id": "r"}, {"parent_id": "unknown"})
+    commands = [create("before"), half_good, create_batch("b", {"id": "y", "request_id": "r"}), create("x")]
+    results, commits = submit(server, api, *commands, create_batch("c", {}))
+    codes = [result.code if isinstance(result, Refusal) else None for result in results]
+    assert (codes, commits) == ([None, "NOT_FOUND", None, None, "CONCURRENCY_LIMIT_REACHED"], 1)
+    assert (api.ids(), api.batch("b", METRICS)) == (["before", "y", "x"], {"metrics": metrics(pending=1)})
+
+
+def break_in_python(unit):
+    raise ZeroDivisionError
+
+
+def break_a_constraint(unit):
+    unit.put_task({**unit.task("a"), "status": "COMPLETED"})
+
+
+@pytest.mark.parametrize("broken", [break_in_python, break_a_constraint])
+def test_a_group_that_fails_is_tried_again_singly(server, api, broken):
+    commands = [create("a", None), Command(broken, task_ids=["a"]), update("a", status="PAUSED")]
+    results, commits = submit(server, api, *commands)
+    assert [isinstance(result, Exception) for result in results] == [False, True, False]
+    assert (commits, count(api), api.task("a", "status version")) == (2, 2, {"status": "PAUSED", "version": 2})
+
+
+def test_a_listener_that_fails_does_not_repeat_a_commit(server, api):
+    listeners = server.app.database.writer.listeners
+    listeners.append(break_in_python)
+    try:
+        results, _ = submit(server, api, create(None), create(None))
+    finally:
+        listeners.remove(break_in_python)
+    assert api.ids() == [outcomes[0].row["id"] for outcomes in results]
+
+
+def test_groups_are_bounded_and_a_set_based_command_runs_alone(server, api):
+    api.create_batch(id="b", tasks=[{"id": "x", "status": "FAILED"}])
+    assert submit(server, api, update("x", credits=1), batch_commands.delete_batch("b"), create("x"))[1] == 3
+    assert api.one("{ taskStats { count credits } }") == [{"count": 1, "credits": None}]
+    for weight, most in (("rows", writer.GROUP_ROWS), ("size", writer.GROUP_BYTES)):
+        commands = [create(None) for _ in range(3)]
+        for command in commands:
+            setattr(command, weight, most // 2)
+        assert submit(server, api, *commands)[1] == 2
+
+
+def test_a_committed_write_is_answered_though_the_next_group_is_stuck(server, api, monkeypatch):
+    database, load_rows = server.app.database, load.load
+
+    async def run():
+        org = (await accounts.organization(database, api.org))["number"]
+        first, second = create("a"), create("b")
+        first.alone = True
+
+        async def load_after_the_first_answer(transaction, unit, commands):
+            if commands[0] is second:
+                await asyncio.wait_for(asyncio.shield(answers[0]), 15)
+            await load_rows(transaction, unit, commands)
+
+        monkeypatch.setattr(load, "load", load_after_the_first_answer)
+        answers = [database.writer.submit(org, command) for command in (first, second)]
+        await asyncio.gather(*answers)
+
+    server.run(run())
+    assert api.ids() == ["a", "b"]
+
+
+def test_bulky_values_are_not_loaded_for_the_many_neighbours_of_an_update(server, api):
+    ids = api.create(*[{"output": "large"}] * 100)
+    look = Command(lambda unit: sum("output" in unit.task(task_id) for task_id in ids), task_ids=ids)
+    (loaded, (updated,)), _ = submit(server, api, look, update(ids[0], output="large"))
+    assert (loaded, updated.changed) == (1, False)
+
+
+def test_a_full_queue_turns_writes_away(server, api):
+    heavy = create("a")
+    heavy.rows = writer.QUEUE_ROWS
+    with pytest.raises(Refusal) as raised:
+        submit(server, api, heavy, create("b"))
+    assert raised.value.code == "UNAVAILABLE"
+    server.run(server.app.database.writer.drain())
+    assert api.create({"id": "c"}) and api.ids() == ["a", "c"]
+
+
+def test_a_write_is_stored_though_its_caller_gives_up(server, api):
+    async def give_up():
+        database = server.app.database
+        org = await accounts.organization(database, api.org)
+        database.writer.submit(org["number"], create("a")).cancel()
+        await database.writer.submit(org["number"], create("b"))
+
+    server.run(give_up())
+    assert api.ids() == ["a", "b"]
+
+
+def test_a_write_that_cannot_get_the_lock_is_unavailable_and_stores_nothing(server, api):
+    async def while_locked(work):
+        async with server.app.database.engine.transaction() as transaction:
+            await transaction.fetch("UPDATE organization SET feed = feed WHERE name = $1", (api.org,))
+            return await asyncio.to_thread(work)
+
+    with Server(server.database_url, max_lock_seconds=0.1) as impatient:
+        other = api.like(server=impatient)
+        assert server.run(while_locked(lambda: fault(other, "createTask", {}))) == ("UNAVAILABLE", None)
+        assert count(api) == 0

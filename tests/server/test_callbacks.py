@@ -1,0 +1,344 @@
+import asyncio
+import json
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import httpx
+import pytest
+from harness import Server, ServerProcess, eventually
+from receiver import Receiver, callback_of, callback_when, webhook_secret
+from standardwebhooks import WebhookVerificationError
+from tasktrail.db.jobs import outbox
+from tasktrail.db.times import DAY, SECOND
+from tasktrail.server.callbacks import delivery, scheduler
+from writing import cursor_now, delete
+
+LOOPBACK = "127.0.0.1/32"
+UPDATE = "mutation($input: UpdateTaskInput!) { updateTask(input: $input) { changed } }"
+
+
+@pytest.fixture(scope="module")
+def held():
+    """Keeps receivers until the servers have stopped, so that no retry goes to a port that is no longer ours."""
+    with ExitStack() as stack:
+        yield stack.enter_context
+
+
+@pytest.fixture(scope="module")
+def server(new_database, held):
+    with Server(new_database(), callback_allowed_networks=[LOOPBACK]) as running:
+        yield running
+
+
+@pytest.fixture(autouse=True)
+def quick_polls(monkeypatch):
+    monkeypatch.setattr("tasktrail.server.jobs.POLL_SECONDS", 0.02)
+
+
+@pytest.fixture
+def receiver(held):
+    return held(Receiver())
+
+
+def finished(url, **values):
+    return {"status": "COMPLETED", "callbackUrl": url, **values}
+
+
+def waiting(server, receiver):
+    sql = "SELECT * FROM outbox WHERE callback_receiver = $1"
+    return server.run(server.app.database.engine.fetch(sql, (f"127.0.0.1:{receiver.server_port}",)))
+
+
+def test_a_finished_task_is_posted_signed_with_its_values_as_given(server, api, receiver):
+    output = {"z": 2**70, "a": ["\0", "\ud83d", 1.0], "text": "line\nbreak"}
+    api.create({"id": "t", "callbackUrl": receiver.url, "input": "123", "tags": ["a"], "credits": 0.000001})
+    assert callback_of(api, "t") == {"status": "WAITING", "attempts": 0, "lastError": None, "deliveredAt": None}
+    api.update(id="t", status="COMPLETED", output=output)
+
+    (request,) = receiver.received(1)
+    event = request.verified(webhook_secret(server, api))
+    data = event["data"]
+    assert (event["type"], event["timestamp"]) == ("task.completed", data["finishedAt"])
+    assert json.dumps(data["output"]) == json.dumps(output)
+    assert data.pop("batchId") is None
+    assert data == api.task("t", " ".join(data))
+    assert request.headers["content-type"] == "application/json"
+    with pytest.raises(WebhookVerificationError):
+        request.verified(webhook_secret(server, server.new_org()))
+
+
+def test_delivery_shows_in_the_feed_but_is_no_new_version(server, api, receiver):
+    receiver.stall()
+    api.create(finished(receiver.url, id="t"))
+    before, cursor = api.task("t", "version updatedAt"), cursor_now(api)
+    receiver.recover()
+
+    state = callback_when(api, "t", status="DELIVERED")
+    assert (state["attempts"], state["lastError"]) == (1, None) and state["deliveredAt"] > before["updatedAt"]
+    assert api.task("t", "version updatedAt") == before
+    changes = api.one("query($after: String) { taskChanges(after: $after) { changes { taskId } } }", after=cursor)
+    assert changes["changes"] == [{"taskId": "t"}]
+    assert not waiting(server, receiver)
+
+
+def test_a_receiver_that_fails_stalls_and_recovers_gets_one_message_id(server, api, receiver, monkeypatch):
+    receiver.answer = 503
+    api.create(finished(receiver.url, id="t"))
+    assert callback_when(api, "t", attempts=1)["lastError"] == "The receiver answered HTTP 503."
+
+    with monkeypatch.context() as patch:
+        patch.setattr(delivery, "ATTEMPT_SECONDS", 0.3)
+        receiver.stall()
+        server.clock.skip(6)
+        state = callback_when(api, "t", attempts=2)
+    assert state["status"] == "RETRYING" and "did not answer" in state["lastError"]
+
+    receiver.answer = 200
+    receiver.recover()
+    server.clock.skip(34)
+    callback_when(api, "t", status="DELIVERED", attempts=3, lastError=None)
+    secret = webhook_secret(server, api)
+    assert {request.verified(secret)["data"]["id"] for request in receiver.requests} == {"t"}
+    assert len({request.headers["webhook-id"] for request in receiver.requests}) == 1
+
+
+def test_retries_back_off_for_days_and_then_fail(server, api, receiver):
+    receiver.answer = 500
+    started = server.clock()
+    api.create(finished(receiver.url, id="t"))
+    for attempts, wait in enumerate(scheduler.BACKOFF, 1):
+        callback_when(api, "t", status="RETRYING", attempts=attempts)
+        (row,) = waiting(server, receiver)
+        assert wait <= row["due_at"] - started <= 1.1 * wait + server.clock() - started
+        server.clock.skip((row["due_at"] - server.clock()) / SECOND)
+        started = row["due_at"]
+    callback_when(api, "t", status="FAILED", attempts=13, deliveredAt=None)
+    assert sum(scheduler.BACKOFF) > 3 * DAY
+    assert len(receiver.requests) == 13 and not waiting(server, receiver)
+
+
+def test_a_deleted_task_is_still_announced_and_its_successor_is_another_message(server, api, receiver):
+    receiver.answer = 500
+    same = finished(receiver.url, id="t", createdAt=1000, finishedAt=2000, text="secret")
+    api.create(same)
+    callback_when(api, "t", attempts=1)
+    delete(api, "t")
+    api.create(same)
+    callback_when(api, "t", attempts=1)
+    first, second = (request.headers["webhook-id"] for request in receiver.requests)
+    assert first != second
+
+    receiver.answer = 200
+    server.clock.skip(6)
+    eventually(lambda: not waiting(server, receiver))
+    latest = {request.headers["webhook-id"]: request.event["data"] for request in receiver.requests}
+    finish = "1970-01-01T00:33:20.000000Z"
+    assert latest[first] == {"id": "t", "status": "COMPLETED", "finishedAt": finish, "deleted": True}
+    assert latest[second]["text"] == "secret"
+
+
+def test_an_attempt_for_a_deleted_task_leaves_its_successor_alone(server, api, receiver):
+    receiver.stall()
+    api.create(finished(receiver.url, id="t"))
+    receiver.received(1)
+    delete(api, "t")
+    api.create({"id": "t", "callbackUrl": receiver.url})
+    receiver.recover()
+    eventually(lambda: not waiting(server, receiver))
+    assert callback_of(api, "t")["status"] == "WAITING"
+
+
+def test_a_batch_of_one_reported_twice_has_one_callback(server, api, receiver):
+    api.create_batch(id="b", name="One", tasks=[{"requestId": "r"}], callbackUrl=receiver.url)
+    for _ in range(2):
+        api.update(batchId="b", requestId="r", status="COMPLETED", credits=1.5)
+    callback_when(api, "b", status="DELIVERED", attempts=1)
+    (request,) = receiver.requests
+    event = request.verified(webhook_secret(server, api))
+    counts = {"total": 1, "pending": 0, "processing": 0, "completed": 1, "failed": 0, "cancelled": 0, "credits": 1.5}
+    assert event["type"] == "batch.completed" and event["data"].pop("metrics") == counts
+    assert event["data"] == api.batch("b", " ".join(event["data"])) and event["data"]["name"] == "One"
+    assert not waiting(server, receiver)
+
+
+@pytest.mark.parametrize(("ending", "batch_ending"), [("cancelled", "cancelled"), ("timed_out", "completed")])
+def test_tasks_that_end_with_their_batch_have_their_callbacks(server, api, receiver, ending, batch_ending):
+    tasks = [finished(receiver.url, id="done"), {"id": "live", "callbackUrl": receiver.url}, {"id": "quiet"}]
+    api.create_batch(id="b", tasks=tasks, callbackUrl=receiver.url, timeoutSeconds=30)
+    callback_when(api, "done", status="DELIVERED")
+    if ending == "cancelled":
+        api.one('mutation { cancelBatch(id: "b") { changed } }')
+    else:
+        server.clock.skip(30)
+    for record_id in ("live", "b"):
+        callback_when(api, record_id, status="DELIVERED", attempts=1)
+    events = sorted((request.event["data"]["id"], request.event["type"]) for request in receiver.requests)
+    assert events == [("b", f"batch.{batch_ending}"), ("done", "task.completed"), ("live", f"task.{ending}")]
+
+
+def test_a_stalled_receiver_with_a_backlog_delays_no_other(server, api, held):
+    stalled, healthy = held(Receiver()), held(Receiver())
+    stalled.stall()
+    api.create(*[finished(stalled.url)] * 300)
+    stalled.received(scheduler.RECEIVER_REQUESTS)
+    api.create(finished(healthy.url, id="t"))
+    callback_when(api, "t", status="DELIVERED")
+    assert len(stalled.requests) == scheduler.RECEIVER_REQUESTS
+
+    stalled.recover()
+    eventually(lambda: not waiting(server, stalled), 60)
+    assert len({request.headers["webhook-id"] for request in stalled.requests}) == len(stalled.requests) == 300
+
+
+def test_a_receiver_is_served_when_others_hold_all_shared_requests(api, held, monkeypatch):
+    monkeypatch.setattr(scheduler, "SHARED_REQUESTS", 4)
+    stalled, healthy = held(Receiver()), held(Receiver())
+    stalled.stall()
+    api.create(*[finished(stalled.url)] * 8)
+    stalled.received(1)
+    api.create(finished(healthy.url, id="t"))
+    callback_when(api, "t", status="DELIVERED")
+    assert len(stalled.requests) <= 4
+    stalled.recover()
+    stalled.received(8)
+
+
+def test_receivers_take_turns_when_there_are_too_many(api, held, monkeypatch):
+    monkeypatch.setattr(scheduler, "MOST_RECEIVERS", 1)
+    receivers = [held(Receiver()) for _ in range(3)]
+    ids = api.create(*[finished(receiver.url) for receiver in receivers for _ in range(20)])
+    for task_id in ids:
+        callback_when(api, task_id, status="DELIVERED", attempts=1)
+
+
+def test_large_bodies_go_to_a_receiver_one_at_a_time(api, receiver):
+    receiver.stall()
+    large = api.create(*[finished(receiver.url, text="x" * 2**20, output="y" * 500_000)] * 3)
+    receiver.received(1)
+    api.create(finished(receiver.url, id="small"))
+    assert [request.event["data"]["id"] in large for request in receiver.received(2)] == [True, False]
+    receiver.recover()
+    assert sum(request.event["data"]["text"] == "x" * 2**20 for request in receiver.received(4)) == 3
+
+
+def test_a_redirect_is_a_failure(api, held, receiver):
+    moved = held(Receiver(307, {"Location": receiver.url}))
+    api.create(finished(moved.url, id="t"))
+    error = callback_when(api, "t", status="RETRYING")["lastError"]
+    assert error == "The receiver answered HTTP 307; redirects are not followed."
+    assert receiver.connections == 0
+
+
+def test_the_body_of_an_answer_is_not_waited_for(api, receiver):
+    def unending(stream):
+        stream.write(b"HTTP/1.1 200 OK\r\nContent-Length: 1000000000000\r\n\r\n")
+        for _ in range(1000):
+            stream.write(b"x" * 65536)
+
+    receiver.answer = unending
+    api.create(finished(receiver.url, id="t"))
+    callback_when(api, "t", status="DELIVERED", attempts=1)
+
+
+def test_the_url_is_used_as_given_without_proxy_or_cookies(api, held, monkeypatch):
+    proxy, receiver = held(Receiver()), held(Receiver(200, {"Set-Cookie": "session=1"}))
+    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{proxy.server_port}")
+    monkeypatch.delenv("no_proxy", raising=False)
+    monkeypatch.delenv("NO_PROXY", raising=False)
+    # A client would keep no cookie for a bare address.
+    url = f"http://user:p%40ss@localhost:{receiver.server_port}/a%2Fb?sig=%7e%2F%3d#part"
+    for task_id in "ab":
+        api.create(finished(url, id=task_id))
+        callback_when(api, task_id, status="DELIVERED")
+    request = receiver.requests[1]
+    assert request.path == "/a%2Fb?sig=%7e%2F%3d" and request.headers["authorization"] == "Basic dXNlcjpwQHNz"
+    assert "cookie" not in request.headers and proxy.connections == 0
+
+
+def test_errors_name_their_cause_and_quote_nothing(api, held):
+    closed = held(socket.socket())
+    closed.bind(("127.0.0.1", 0))
+    garbled, silent = held(Receiver(lambda stream: stream.write(b"secret\r\n\r\n"))), held(Receiver(lambda _: None))
+    causes = {
+        f"http://127.0.0.1:{closed.getsockname()[1]}/secret": "The receiver refused the connection.",
+        garbled.url: "The receiver's answer was not valid HTTP.",
+        silent.url: "The connection was lost before the receiver answered.",
+        silent.url.replace("http", "https"): "The TLS handshake failed.",
+        silent.url.replace(
+            "//", "//a%3Ab:secret@"
+        ): "The URL cannot be used: its host or its credentials are malformed.",
+    }
+    ids = api.create(*map(finished, causes))
+    assert [callback_when(api, task_id, status="RETRYING")["lastError"] for task_id in ids] == list(causes.values())
+
+
+def test_an_overtaken_attempt_counts_only_if_it_succeeded(server, api, receiver):
+    receiver.answer = 500
+    api.create(finished(receiver.url, id="t"))
+    callback_when(api, "t", attempts=1)
+    overtaken = {**waiting(server, receiver)[0], "callback_attempts": 0}
+
+    async def record(error):
+        await server.app.database.writer.submit(overtaken["org"], outbox.record_attempt(overtaken, error, 0))
+
+    server.run(record("Late."))
+    assert callback_of(api, "t")["lastError"] != "Late." and waiting(server, receiver)[0]["due_at"] > 0
+    server.run(record(None))
+    assert callback_of(api, "t")["status"] == "DELIVERED" and not waiting(server, receiver)
+
+
+def test_claims_made_at_once_share_nothing(server, api, receiver):
+    receiver.stall()
+    api.create(*[finished(receiver.url)] * (scheduler.RECEIVER_REQUESTS + 40))
+    receiver.received(scheduler.RECEIVER_REQUESTS)
+
+    async def claim_at_once():
+        name = f"127.0.0.1:{receiver.server_port}"
+        return await asyncio.gather(*(outbox.claim(server.app.database, name, 10, DAY) for _ in range(6)))
+
+    numbers = [row["number"] for rows in server.run(claim_at_once()) for row in rows]
+    receiver.recover()
+    assert len(numbers) == len(set(numbers)) == 40
+
+
+def test_two_processes_send_one_callback_and_a_killed_one_loses_none(new_database, tmp_path, receiver):
+    url = new_database()
+    with Server(url) as setup:
+        api = setup.new_org()
+        secret = webhook_secret(setup, api)
+    with ExitStack() as stack:
+        api.http = stack.enter_context(httpx.Client(trust_env=False, timeout=60))
+        processes = [
+            stack.enter_context(ServerProcess(url, tmp_path / "log", callback_allowed_networks=LOOPBACK)) for _ in "ab"
+        ]
+        one, other = (api.like(server=process) for process in processes)
+        ids = one.create(*[{"callbackUrl": receiver.url}] * 10)
+        winners = {}
+        with ThreadPoolExecutor(2) as pool:
+            for task_id in ids:
+                reports = {
+                    status: pool.submit(client.reply, UPDATE, input={"id": task_id, "status": status})
+                    for client, status in ((one, "COMPLETED"), (other, "FAILED"))
+                }
+                replies = {status: report.result() for status, report in reports.items()}
+                (winners[task_id],) = (status for status, reply in replies.items() if "errors" not in reply)
+                (refused,) = (reply["errors"][0] for reply in replies.values() if "errors" in reply)
+                assert refused["extensions"]["code"] == "ALREADY_TERMINAL"
+        for task_id in ids:
+            callback_when(one, task_id, status="DELIVERED", attempts=1)
+        sent = [request.verified(secret)["data"] for request in receiver.requests]
+        assert sorted((task["id"], task["status"]) for task in sent) == sorted(winners.items())
+
+        receiver.stall()
+        one.create(finished(receiver.url, id="cut-off"))
+        receiver.received(11)
+        for process in processes:
+            process.process.kill()
+    receiver.recover()
+    with Server(url, callback_allowed_networks=[LOOPBACK]) as restarted:
+        api.http = restarted.http
+        restarted.clock.skip(scheduler.LEASE / SECOND)
+        callback_when(api.like(server=restarted), "cut-off", status="DELIVERED")
+    cut_off, again = receiver.requests[10:]
+    assert cut_off.headers["webhook-id"] == again.headers["webhook-id"]
