@@ -1,6 +1,7 @@
 """The `serve`, `schema` and `migrate` commands."""
 
 import json
+import re
 import shlex
 import socket
 from typing import Annotated
@@ -10,6 +11,7 @@ import typer
 from ..db.accounts import end_feed_cursors
 from ..db.database import Database
 from ..db.engines.urls import without_secrets
+from ..db.errors import Code, Refusal
 from ..server.memory import use_one_heap
 from ..server.process.listener import address_of, listen
 from ..server.settings import load_settings
@@ -36,12 +38,15 @@ def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(ge=0, le=65535, help="The port to listen on.")] = 8000,
     workers: Annotated[int, typer.Option(ge=1, help="How many processes serve.")] = 1,
+    root_path: Annotated[str, typer.Option(metavar="PATH", help="The path prefix that a proxy strips.")] = "",
     demo: Annotated[bool, typer.Option("--demo", help="Fill the organization `demo`, and print a key for it.")] = False,
 ) -> None:
     """Serve the API at /graphql."""
     # The other commands start sooner without uvicorn.
     from ..server.process.supervisor import run_workers
 
+    if not re.fullmatch(r"(/[\w.~-]+)*/?", root_path, re.ASCII):
+        raise Refusal(Code.BAD_INPUT, "Expected a path such as /tasks.", "--root-path")
     settings = load_settings()
     use_one_heap()
     with listen(host, port) as listener:
@@ -52,7 +57,7 @@ def serve(
         key = with_database(prepare_demo if demo else _nothing)
         url = f"{address_of(listener)}/graphql"
         print(f"Serving {url}", *(_demo_lines(url, key) if key else ()), sep="\n", flush=True)
-        run_workers(listener, workers, settings)
+        run_workers(listener, workers, root_path.rstrip("/"), settings)
 
 
 @commands.command()

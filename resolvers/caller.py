@@ -1,5 +1,6 @@
 """Who makes a request, and what they may do."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 from ..db.accounts import StoredKey
@@ -28,6 +29,12 @@ class Caller:
             reason = f"This key has several organizations{names}. Choose one with the Tasktrail-Organization header."
             raise Refusal(Code.FORBIDDEN, reason)
         return self.chosen_scope
+
+    @property
+    def identity(self) -> Hashable:
+        """What the limits on one credential count by. It is the same however the header spells the credential."""
+        key_id = self.key.row["id"]
+        return key_id if self.is_whole_key else (key_id, self.chosen_scope, self.expires_at)
 
     @property
     def can_write(self) -> bool:

@@ -1,53 +1,48 @@
 """What a running operation knows."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import strawberry
-from graphql.pyutils import Path
+from graphql import DocumentNode
+from strawberry.dataloader import DataLoader
 
 from ..db.database import Database
 from ..db.feed.watchers import Hub
 from ..db.models import Row
 from ..db.reads.reader import Reader
 from ..db.sql.response_budget import ResponseBudget
-from ..db.sql.scope import Scope
-from ..db.statuses import TERMINAL
-from ..db.times import SECOND
 from . import signing
 from .caller import Caller
-from .selections import Selected
+from .loading import load_each
+from .selections import Selected, Selection
 
 
-class Services(NamedTuple):
-    database: Database
-    hub: Hub
-    # The subgraph's SDL.
-    sdl: str
+async def _always() -> None: ...
 
 
 class Context:
-    caller: Caller
-    # Raises once the caller's access has ended or the server is stopping. Whatever waits must call it.
-    confirm: Callable[[], Awaitable[object]]
+    """The `context_value` of one operation. The server also sets the attributes that are declared here."""
+
+    # The query, if it has been parsed and validated; its fields; and the arguments of those that a plan completes.
+    document: DocumentNode | None = None
+    selection: Selection
+    arguments: dict[Selected, Any]
+    # Set where the operation could ask for more than a response may hold.
+    budget: ResponseBudget | None = None
     # How many of a subscription's events may be loaded together, within the limits of one response.
     events_at_once = 1
-    has_failed = False
 
-    def __init__(
-        self, services: Services, roots: list[Selected], arguments: dict[Selected, dict[str, Any]], base_url: str
-    ) -> None:
-        self.services = services
-        self.database = services.database
-        self.roots = roots
-        self.arguments = arguments
-        self.base_url = base_url
-        # Set where the operation could ask for more than a response may hold.
-        self.budget: ResponseBudget | None = None
-        # What each root field gave or raised, by response key.
-        self.outcomes: dict[str, Any] = {}
-        # The values of each relation and connection, by the parents' `parent_column`.
-        self.related: dict[Selected, dict[str, Any]] = {}
+    def __init__(self, database: Database, hub: Hub, caller: Caller, base_url: str = "") -> None:
+        self.database, self.hub, self.caller, self.base_url = database, hub, caller, base_url
+        # Raises once the caller's access has ended or the server is stopping. A resolver that waits must call it.
+        self.confirm: Callable[[], Awaitable[object]] = _always
+        # For each prefetched relation or connection, its values by the parents' keys, or what loading them raised.
+        self.prefetched: dict[Selected, Any] = {}
+        self._loaders: dict[Selected, DataLoader[str, Any]] = {}
+        # The response keys of the mutations whose writes are stored.
+        self.committed: set[object] = set()
 
     @property
     def reader(self) -> Reader:
@@ -58,34 +53,19 @@ class Context:
         return self.caller.is_whole_key
 
     def output_url(self, batch: Row) -> str | None:
-        scope = self.caller.scope
-        if scope.is_narrowed and scope != Scope(scope.org, batch_id=batch["id"]):
+        return signing.output_url(self.caller, batch, self.base_url, self.database.clock())
+
+    def related(self, parent: Row, info: "Info", arguments: Row) -> Any:
+        """Resolves a relation or connection. Where it was not prefetched, its parents share a DataLoader."""
+        field = self.selection.at(info.path)
+        if (key := parent[field.parent_column]) is None:
             return None
-        if batch["origin"] is not None:
-            return batch["output_url"]
-        if batch["status"] not in TERMINAL:
-            return None
-        expires_at = self.database.clock() + signing.OUTPUT_LINK_SECONDS * SECOND
-        link = signing.sign(self.caller.key, "output", expires_at, {"batch": batch["number"]})
-        return f"{self.base_url}{signing.OUTPUT_PATH}/{link}"
-
-    def loaded(self, parent: Row, path: Path) -> Any:
-        field = self._selected(path)
-        return self.related[field].get(parent[field.parent_column])
-
-    def _selected(self, path: Path) -> Selected:
-        outer = path.prev
-        while outer and isinstance(outer.key, int):
-            outer = outer.prev
-        fields = self._selected(outer).beneath[str(path.typename)] if outer else self.roots
-        return next(field for field in fields if field.key == path.key)
+        if (loaded := self.prefetched.get(field)) is not None:
+            return loaded if isinstance(loaded, Exception) else loaded.get(key)
+        if field not in self._loaders:
+            # Without a cache, so that a subscription's events are fresh and each use of a row is charged to the budget.
+            self._loaders[field] = DataLoader(partial(load_each, self, field, arguments), cache=False)
+        return self._loaders[field].load(key)
 
 
-class _Call(NamedTuple):
-    context: Context
-    selected: Selected
-
-
-# A root resolver's first parameter. Strawberry takes it for the parent value, and so for no argument.
-Call = strawberry.Parent[_Call]
-new_call = _Call
+Info = strawberry.Info[Context]

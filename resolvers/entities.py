@@ -1,12 +1,11 @@
 """The fields through which a federated gateway reads the subgraph."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Annotated, Any, cast
 
 import strawberry
 from strawberry.federation.schema import FederationAny
-from strawberry.types.field import StrawberryField
 
 from ..db.errors import Code, Refusal
 from ..db.limits import Limits
@@ -14,22 +13,25 @@ from ..db.models import Row
 from ..db.sql.projections import TYPENAME
 from ..db.writes.inputs import checked_name
 from ..schema.batches import Batch
-from ..schema.fields import about, plain
+from ..schema.fields import MODELS, about, length_of, plain, traits
 from ..schema.tasks import Task
 from ..schema.users import User
-from .context import Call
-from .loading import need_by_id, records, users
-from .selections import MODELS
+from .context import Info
+from .loading import by_id, records
 
 
 @strawberry.type(name="_Service", description="The subgraph, as a gateway asks for it.")
 class Service:
-    sdl: str = plain("The schema with its federation directives.")
+    sdl: str = plain("The schema with its federation directives.", most_bytes=50_000)
 
 
-@strawberry.field(name="_service", graphql_type=Service, description="The subgraph's schema. It needs no key.")
-async def service(call: Call) -> Row:
-    return {"sdl": call.context.services.sdl}
+def service_field(sdl: Callable[[], str]) -> Any:
+    async def _service(info: Info) -> Row:
+        return {"sdl": sdl()}
+
+    description = "The subgraph's schema. It needs no key."
+    metadata = traits(is_public=True)
+    return strawberry.field(_service, name="_service", graphql_type=Service, description=description, metadata=metadata)
 
 
 def _reference(representation: object, type_names: Collection[str], limits: Limits) -> tuple[str, str]:
@@ -45,9 +47,9 @@ def _reference(representation: object, type_names: Collection[str], limits: Limi
 
 
 async def _entities(
-    call: Call, representations: Annotated[list[FederationAny], about("Each has a __typename and an id.")]
+    info: Info, representations: Annotated[list[FederationAny], about("Each has a __typename and an id.")]
 ) -> list[Row | Refusal | None]:
-    context, selected = call
+    context, selected = info.context, info.context.selection.at(info.path)
     limits = context.database.limits
     limits.check("max_list_values", len(representations), "There are {} values", "representations")
     entities: list[Row | Refusal | None] = [None] * len(representations)
@@ -59,22 +61,18 @@ async def _entities(
         except Refusal as refusal:
             entities[place] = refusal.within(f"representations[{place}]")
     for type_name, ids in wanted.items():
-        need, load = (
-            need_by_id(selected, MODELS.get(type_name), extra=(TYPENAME,)),
-            records if type_name in MODELS else users,
-        )
-        found = await load(context, need, list(ids.values()))
+        found = await records(context, by_id(selected, MODELS.get(type_name), extra=(TYPENAME,)), list(ids.values()))
         for place, entity_id in ids.items():
             entities[place] = found.get(entity_id)
     return entities
 
 
-def entities_field(*, with_user: bool) -> StrawberryField:
+def entities_field(*, with_user: bool) -> Any:
     """Strawberry's own `_entities` resolves one representation at a time, and has no limit."""
     union = strawberry.union("_Entity", description="A type that a gateway can ask for by its key.")
     entity: Any = Annotated[Batch | Task | User, union] if with_user else Annotated[Batch | Task, union]
     description = "For each representation its entity, or null if the caller sees none."
-    field: Any = strawberry.field(
-        _entities, name="_entities", graphql_type=list[entity | None], description=description
+    metadata = traits(size=length_of("representations"))
+    return strawberry.field(
+        _entities, name="_entities", graphql_type=list[entity | None], description=description, metadata=metadata
     )
-    return field

@@ -1,7 +1,7 @@
-"""Loading a selection level by level: one statement for each relation or connection, however many rows there are."""
+"""Loading records level by level: one statement for each relation or connection, however many rows there are."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..db.models import Row, Table
 from ..db.reads.counts import count, counts
@@ -9,67 +9,77 @@ from ..db.sql.conditions import where
 from ..db.sql.cursors import encode_cursor
 from ..db.sql.projections import TYPENAME, Projection
 from ..schema.fields import Members, Relation
-from .context import Context
 from .paging import Paging
-from .selections import Need, Selected
+from .selections import Lookahead, Selected
 
-_AT_NODES = (("nodes",), ("edges", "node"))
-_BY_ID = ("id",)
-
-
-def _projection(context: Context, need: Need, *, with_scope: bool = False) -> Projection:
-    return need.projections[with_scope, context.budget is not None]
+if TYPE_CHECKING:
+    from .context import Context
 
 
-def need_by_id(selected: Selected, model: Table | None, *path: str, extra: tuple[str, ...] = ()) -> Need:
-    return selected.need(model.__name__ if model else "User", (path,), _BY_ID + extra)
+def by_id(selected: Selected, model: Table | None, *path: str, extra: tuple[str, ...] = ()) -> Lookahead:
+    return selected.lookahead(model.__name__ if model else "User", (path,), ("id", *extra))
 
 
-async def read_by_ids(context: Context, need: Need, ids: Collection[str]) -> dict[str, Row]:
-    """The records that the caller sees, without their relations. Others' ids may be among the keys."""
+async def read_by_ids(context: "Context", lookahead: Lookahead, ids: Collection[str]) -> dict[str, Row]:
+    """The records that the caller sees, without their relations. Other requests' ids may be among the keys."""
     reader = context.reader
-    return await reader.by_ids(_projection(context, need, with_scope=reader.scope.is_narrowed), ids) if ids else {}
+    projection = lookahead.projections[reader.scope.is_narrowed, context.budget is not None]
+    return await reader.by_ids(projection, ids) if ids else {}
 
 
-async def records(context: Context, need: Need, ids: Sequence[str]) -> dict[str, Row]:
-    """The same, with all that is selected beneath them loaded."""
-    found = await read_by_ids(context, need, ids)
-    if need.related or context.budget:
-        await load_related(context, need, [found[key] for key in ids if key in found])
+async def records(context: "Context", lookahead: Lookahead, ids: Sequence[str]) -> dict[str, Row]:
+    """The same, after `load_related`. Without a model they are users: another subgraph knows which of those exist."""
+    if lookahead.projections:
+        found = await read_by_ids(context, lookahead, ids)
+    else:
+        found: dict[str, Row] = {user_id: {"id": user_id, TYPENAME: "User"} for user_id in ids}
+    if lookahead.related or context.budget:
+        await load_related(context, lookahead, [found[key] for key in ids if key in found])
     return found
 
 
-async def users(context: Context, need: Need, ids: Sequence[str]) -> dict[str, Row]:
-    """Any id names a user: it is another subgraph that knows which exist."""
-    found: dict[str, Row] = {user_id: {"id": user_id, TYPENAME: "User"} for user_id in ids}
-    await load_related(context, need, [found[user_id] for user_id in ids])
-    return found
+async def load_related(context: "Context", lookahead: Lookahead, rows: Sequence[Row]) -> None:
+    """Charge rows to the budget, and prefetch their relations. Give a row once for each time the response has it."""
+    if context.budget:
+        context.budget.spend(rows, lookahead.projections.get((False, True)))
+    for field in lookahead.related if rows else ():
+        keys = [key for row in rows if (key := row[field.parent_column]) is not None]
+        try:
+            context.prefetched[field] = await _load(context, field, context.arguments.get(field), keys)
+        except Exception as error:
+            if context.budget and context.budget.is_exhausted:
+                raise
+            # graphql-core raises it at each of the field's paths.
+            context.prefetched[field] = error
 
 
-async def load_related(context: Context, need: Need, rows: Sequence[Row]) -> None:
-    """Put the rows' relations and connections in the context. Give a row once for each time the response has it."""
-    if context.budget is not None:
-        context.budget.spend(rows, need.projections.get((False, True)))
-    for field in need.related if rows else ():
-        source, column = field.source, field.parent_column
-        keys: list[str] = [key for row in rows if (key := row[column]) is not None]
-        if isinstance(source, Members):
-            context.related[field] = await connections(context, field, source.model, source.column, keys)
-        else:
-            assert isinstance(source, Relation)
-            load = records if source.model else users
-            context.related[field] = await load(context, need_by_id(field, source.model), keys)
+async def _load(context: "Context", field: Selected, arguments: Any, keys: list[str]) -> dict[str, Any]:
+    if isinstance(field.source, Members):
+        return await connections(context, field, arguments, *field.source, keys)
+    assert isinstance(field.source, Relation)
+    return await records(context, by_id(field, field.source.model), keys)
+
+
+async def load_each(context: "Context", field: Selected, arguments: Row, keys: list[str]) -> list[Any]:
+    return list(map((await _load(context, field, arguments, keys)).get, keys))
 
 
 async def connections(
-    context: Context, selected: Selected, model: Table, column: str | None = None, parents: Sequence[str] = ("",)
+    context: "Context",
+    selected: Selected,
+    arguments: Row,
+    model: Table,
+    column: str | None = None,
+    parents: Sequence[str] = ("",),
 ) -> dict[str, Any]:
     """A connection for each parent, of the records that have it in `column`; without one, "" has all records."""
     reader, names, distinct = context.reader, selected.names, list(dict.fromkeys(parents))
-    paging = Paging(model, context.arguments[selected], reader)
+    paging = Paging(model, arguments, reader)
     order, has_cursors = paging.order, "edges.cursor" in names
     extra = (order.column, "number") if has_cursors or "pageInfo" in names else ()
-    need = selected.need(model.__name__, _AT_NODES, extra if column is None else (*extra, column))
+    lookahead = selected.lookahead(
+        model.__name__, (("nodes",), ("edges", "node")), extra if column is None else (*extra, column)
+    )
 
     async def fetch(projection: Projection, *page: Any) -> dict[str, Any]:
         if column is None:
@@ -80,10 +90,10 @@ async def connections(
     if "nodes" in names or "edges" in names or "pageInfo" in names:
         behind = None
         if (check := paging.other_side(names)) is not None:
-            keys_only = selected.need(model.__name__, (), (column or "number",))
+            keys_only = selected.lookahead(model.__name__, (), (column or "number",))
             behind = await fetch(keys_only.projections[False, False], *check)
-        # Nothing may be awaited between this and `load_related`, which charges the rows to the allowance.
-        fetched = await fetch(_projection(context, need), *paging.range(names))
+        # Nothing may be awaited between this and `load_related`, which charges the rows to the budget.
+        fetched = await fetch(lookahead.projections[False, context.budget is not None], *paging.range(names))
         for parent, connection in result.items():
             nodes, has_previous, has_next = paging.cut(fetched[parent], behind is not None and bool(behind[parent]))
             connection["nodes"] = nodes
@@ -100,8 +110,8 @@ async def connections(
                     else None,
                     "end_cursor": encode_cursor(nodes[-1], order) if nodes else None,
                 }
-        if need.related or context.budget:
-            await load_related(context, need, [row for parent in parents for row in result[parent]["nodes"]])
+        if lookahead.related or context.budget:
+            await load_related(context, lookahead, [row for parent in parents for row in result[parent]["nodes"]])
     if "totalCount" in names:
         if column is None or len(distinct) == 1:
             within = [] if column is None else [where(column, "eq", distinct[0])]

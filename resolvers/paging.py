@@ -3,39 +3,22 @@
 from collections.abc import Sequence
 
 from ..db.errors import Code, Refusal
-from ..db.limits import Limits
 from ..db.models import Row, Table
 from ..db.reads.filters import filter_conditions
 from ..db.reads.reader import Reader
 from ..db.sql.conditions import Condition, where
 from ..db.sql.cursors import ORDERS, Order, decode_cursor
+from ..schema.fields import given
+from ..schema.paging import check_amount, page_size
 
-DEFAULT_PAGE = 12
 _HAS_NEXT = "pageInfo.hasNextPage"
 _HAS_PREVIOUS = "pageInfo.hasPreviousPage"
 # Conditions, order, limit and offset.
 Range = tuple[list[Condition], Order, int, int]
 
 
-def check_amount(amount: int | None, setting: str, field: str, limits: Limits) -> None:
-    if amount is not None:
-        if amount < 0:
-            raise Refusal(Code.BAD_INPUT, "This cannot be negative.", field)
-        limits.check(setting, amount, "This asks for {} rows", field)
-
-
-def page_size(arguments: Row, limits: Limits) -> int:
-    """The most rows that a page can have. Refuses sizes that are out of bounds."""
-    first, last = arguments.get("first"), arguments.get("last")
-    check_amount(first, "max_page", "first", limits)
-    check_amount(last, "max_page", "last", limits)
-    if first is not None:
-        return first
-    return min(DEFAULT_PAGE, limits.max_page) if last is None else last
-
-
-def given_filter(given: object) -> Row:
-    return vars(given) if given else {}
+def given_filter(filter: object) -> Row:
+    return given(vars(filter)) if filter else {}
 
 
 class Paging:
@@ -75,7 +58,7 @@ class Paging:
         return conditions, self.order, self._size + (_HAS_NEXT in selected), self._offset
 
     def other_side(self, selected: frozenset[str]) -> Range | None:
-        """What finds a row behind the place from which the page is read, if the operation asks about that."""
+        """The read that tells whether a row lies behind the start of the page, if the operation asks that."""
         if self._is_backward:
             place, order, asked = self._before, self.order, _HAS_NEXT
         else:

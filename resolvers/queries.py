@@ -12,42 +12,49 @@ from ..db.times import format_time
 from ..db.writes.inputs import checked_name
 from ..schema.batches import Batch, BatchConnection
 from ..schema.enums import TaskOrder
-from ..schema.fields import about
+from ..schema.fields import about, traits
 from ..schema.filters import BatchFilter, TaskFilter
-from ..schema.paging import ABOUT_FILTER, After, Before, First, Last, Offset, OrderBy
+from ..schema.paging import ABOUT_FILTER, After, Before, First, Last, Offset, OrderBy, page_arguments, page_size
 from ..schema.records import Node
 from ..schema.tasks import Task, TaskConnection
 from ..schema.viewer import TaskViewer
-from .context import Call
-from .loading import connections, need_by_id, records
+from .context import Info
+from .loading import by_id, connections, records
 
 TaskId = Annotated[ID, about("The task's id.")]
 BatchId = Annotated[ID, about("The batch's id.")]
 
 
-async def _one(call: Call, model: Table, record_id: str, extra: tuple[str, ...] = ()) -> Row | None:
-    context, selected = call
+async def _one(info: Info, model: Table, record_id: str, extra: tuple[str, ...] = ()) -> Row | None:
+    context, selected = info.context, info.context.selection.at(info.path)
     record_id = checked_name(record_id, "id", context.database.limits)
-    return (await records(context, need_by_id(selected, model, extra=extra), (record_id,))).get(record_id)
+    return (await records(context, by_id(selected, model, extra=extra), (record_id,))).get(record_id)
+
+
+async def _page(info: Info, model: Table, arguments: Row) -> Row:
+    return (await connections(info.context, info.context.selection.at(info.path), arguments, model))[""]
 
 
 @strawberry.field(
     graphql_type=Task | None,
     description="One look at one task. Null if there is none. Changes nothing and costs nothing.",
+    metadata=traits(),
 )
-async def task(call: Call, id: TaskId) -> Row | None:
-    return await _one(call, models.Task, id)
+async def task(info: Info, id: TaskId) -> Row | None:
+    return await _one(info, models.Task, id)
 
 
-@strawberry.field(graphql_type=Batch | None, description="One batch. Null if there is none.")
-async def batch(call: Call, id: BatchId) -> Row | None:
-    return await _one(call, models.Batch, id)
+@strawberry.field(graphql_type=Batch | None, description="One batch. Null if there is none.", metadata=traits())
+async def batch(info: Info, id: BatchId) -> Row | None:
+    return await _one(info, models.Batch, id)
 
 
-@strawberry.field(graphql_type=Node | None, description="The task or batch with an id. Null if there is none.")
-async def node(call: Call, id: Annotated[ID, about("The id of a task or a batch.")]) -> Row | None:
+@strawberry.field(
+    graphql_type=Node | None, description="The task or batch with an id. Null if there is none.", metadata=traits()
+)
+async def node(info: Info, id: Annotated[ID, about("The id of a task or a batch.")]) -> Row | None:
     for model in (models.Task, models.Batch):
-        if row := await _one(call, model, id, (TYPENAME,)):
+        if row := await _one(info, model, id, (TYPENAME,)):
             return row
     return None
 
@@ -55,9 +62,10 @@ async def node(call: Call, id: Annotated[ID, about("The id of a task or a batch.
 @strawberry.field(
     graphql_type=TaskConnection,
     description="12 a page unless first or last is given. offset skips rows and goes with first alone.",
+    metadata=traits(size=page_size),
 )
 async def tasks(
-    call: Call,
+    info: Info,
     filter: Annotated[TaskFilter | None, ABOUT_FILTER] = UNSET,
     order_by: OrderBy = TaskOrder.CREATED_AT_DESC,
     first: First = UNSET,
@@ -66,12 +74,14 @@ async def tasks(
     before: Before = UNSET,
     offset: Offset = UNSET,
 ) -> Row:
-    return (await connections(*call, models.Task))[""]
+    return await _page(info, models.Task, page_arguments(filter, order_by, first, after, last, before, offset))
 
 
-@strawberry.field(graphql_type=BatchConnection, description="Batches, paged as tasks are.")
+@strawberry.field(
+    graphql_type=BatchConnection, description="Batches, paged as tasks are.", metadata=traits(size=page_size)
+)
 async def batches(
-    call: Call,
+    info: Info,
     filter: Annotated[BatchFilter | None, ABOUT_FILTER] = UNSET,
     order_by: OrderBy = TaskOrder.CREATED_AT_DESC,
     first: First = UNSET,
@@ -80,12 +90,12 @@ async def batches(
     before: Before = UNSET,
     offset: Offset = UNSET,
 ) -> Row:
-    return (await connections(*call, models.Batch))[""]
+    return await _page(info, models.Batch, page_arguments(filter, order_by, first, after, last, before, offset))
 
 
-@strawberry.field(graphql_type=TaskViewer, description="The key or token that makes this request.")
-async def task_viewer(call: Call) -> Row:
-    caller = call.context.caller
+@strawberry.field(graphql_type=TaskViewer, description="The key or token that makes this request.", metadata=traits())
+async def task_viewer(info: Info) -> Row:
+    caller = info.context.caller
     return {
         "organization": caller.org,
         "organizations": caller.organizations,

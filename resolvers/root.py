@@ -1,5 +1,7 @@
 """The schema, put together."""
 
+from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 from strawberry.federation import Schema
@@ -8,8 +10,10 @@ from strawberry.tools import create_type
 from strawberry.types.base import StrawberryObjectDefinition
 from strawberry.types.field import StrawberryField
 
+from ..schema.fields import read_field
 from ..schema.scalars import OVERRIDES, SCALARS
 from . import entities, mutations, queries, stats, subscriptions, tokens
+from .executor import Executor, Prepare
 
 _QUERIES: list[Any] = [
     queries.task,
@@ -22,7 +26,6 @@ _QUERIES: list[Any] = [
     subscriptions.task_changes,
     subscriptions.task_change_cursor,
     queries.task_viewer,
-    entities.service,
 ]
 _MUTATIONS: list[Any] = [
     mutations.create_task,
@@ -51,17 +54,36 @@ _LINK_PURPOSES = {"SECURITY": "To resolve fields securely.", "EXECUTION": "To re
 
 
 class TaskSchema(Schema):
-    """A Federation 2 subgraph. Its options fit it to a supergraph in which other subgraphs own `node` or `User`."""
+    """A Federation 2 subgraph.
 
-    def __init__(self, *, relay_node: bool = True, user_entity: bool = False) -> None:
+    `relay_node` and `user_entity` fit it to a supergraph in which other subgraphs own `node` or `User`. `queries`,
+    `mutations` and `subscriptions` are further root fields, and `extensions` are Strawberry's schema extensions.
+    """
+
+    def __init__(
+        self,
+        *,
+        relay_node: bool = True,
+        user_entity: bool = False,
+        queries: Iterable[Any] = (),
+        mutations: Iterable[Any] = (),
+        subscriptions: Iterable[Any] = (),
+        extensions: Iterable[Any] = (),
+    ) -> None:
         options = {("Query", "node"): relay_node, ("Task", "user"): user_entity}
         self._left_out = {field for field, is_wanted in options.items() if not is_wanted}
-        query_fields = [*_QUERIES, entities.entities_field(with_user=user_entity)]
+        federation = [entities.service_field(cache(self.as_str)), entities.entities_field(with_user=user_entity)]
         super().__init__(  # pyright: ignore[reportUnknownMemberType]
-            query=create_type("Query", query_fields, description="Reads. All but _service need a key or token."),
-            mutation=create_type("Mutation", _MUTATIONS, description="Writes. Each is durable once it is answered."),
-            subscription=create_type("Subscription", _SUBSCRIPTIONS, description="Live changes."),
-            config=StrawberryConfig(scalar_map=SCALARS),
+            query=create_type(
+                "Query", [*_QUERIES, *queries, *federation], description="Reads. All but _service need a key or token."
+            ),
+            mutation=create_type(
+                "Mutation", [*_MUTATIONS, *mutations], description="Writes. Each is durable once it is answered."
+            ),
+            subscription=create_type("Subscription", [*_SUBSCRIPTIONS, *subscriptions], description="Live changes."),
+            extensions=[Prepare, *extensions],
+            execution_context_class=Executor,
+            config=StrawberryConfig(scalar_map=SCALARS, default_resolver=read_field),
             scalar_overrides=OVERRIDES,
             # The oldest version that has all that is used, so that the most gateways accept it.
             federation_version="2.0",
@@ -75,3 +97,6 @@ class TaskSchema(Schema):
     def get_fields(self, type_definition: StrawberryObjectDefinition) -> list[StrawberryField]:
         name = type_definition.name
         return [field for field in type_definition.fields if (name, field.python_name) not in self._left_out]
+
+    def process_errors(self, errors: object, execution_context: object = None) -> None:
+        """Strawberry would log each error's message, which may quote a caller's data. The server logs its faults."""

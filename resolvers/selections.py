@@ -1,70 +1,77 @@
-"""What an operation selects, as a tree, and what loading each part of it needs."""
+"""What an operation selects, as a tree, and the columns and relations that each part of it needs."""
+
+# graphql-core leaves the parameters of its generic types unknown.
+# pyright: reportUnknownVariableType=false, reportUnknownMemberType=false, reportUnknownArgumentType=false
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
-from graphql import GraphQLField
+from graphql import FieldNode, OperationDefinitionNode, get_named_type, is_abstract_type, is_object_type
+from graphql.execution.collect_fields import GroupedFieldSet, collect_fields, collect_subfields
+from graphql.pyutils import Path
 
 from ..db.limits import Limits
-from ..db.models import Batch, Table, Task, columns_of
-from ..db.sql.projections import Projection, projection_of
+from ..db.models import Batch, Table, columns_of, light_columns
+from ..db.sql.projections import TYPENAME, projection_of
 from ..db.sql.scope import BATCH_SCOPE_COLUMNS, TASK_SCOPE_COLUMNS
-from ..schema.fields import SOURCE, Derived, Members, Relation
+from ..schema.fields import MODELS, Derived, Members, Relation, Traits, traits_of
 
-MODELS: dict[str, Table] = {"Task": Task, "Batch": Batch}
 # About what a field takes in a response, besides its name and any value of unfixed size.
 FIELD_BYTES = 8
 _ANY_LIMITS = Limits()
 
 
-class Selected:
-    """One field at one place in an operation, with all that the operation merges into it."""
+def declared(part: Any) -> Any:
+    """The Strawberry definition of a type, field or argument. Those of introspection have none."""
+    return part.extensions.get("strawberry-definition")
 
-    def __init__(self, key: str, name: str, definition: GraphQLField) -> None:
-        self.key = key
-        self.name = name
-        self.definition = definition
+
+class Selected:
+    """One field at one path of an operation, with all that the operation merges into it."""
+
+    # The plan sets this on a root field whose value it can complete without graphql-core.
+    complete: Callable[[Any, Any], Any] | None = None
+
+    def __init__(self, key: str, node: FieldNode, definition: Any, parent: "Selected | None") -> None:
+        self.key, self.name, self.node, self.definition = key, node.name.value, node, definition
+        self.root: Selected = parent.root if parent else self
         # By the name of each object type that the value can have.
         self.beneath: dict[str, list[Selected]] = {}
-        declared: Any = definition.extensions.get("strawberry-definition")
-        self.attribute: str = declared.python_name if declared else name
-        self.source: Derived | Relation | Members | None = declared.metadata.get(SOURCE) if declared else None
+        field = declared(definition)
+        known = field and traits_of(field)
+        self.attribute: str = field.python_name if field else self.name
+        self.traits: Traits = known or Traits()
+        self.source = self.traits.source
+        # Whether only its resolver knows what it reads; and whether its traits say all that it does.
+        self.is_ordinary = not known and self.name != TYPENAME
+        self.is_plain = not self.is_ordinary and not (field and field.extensions)
         # For a relation or connection, the parent's column on which its value depends.
         self.parent_column = self.source.column if isinstance(self.source, Relation) else "id"
-        self._needs: dict[tuple[Any, ...], Need] = {}
+        self._lookaheads: dict[tuple[Any, ...], Lookahead] = {}
 
-    def named(self, *path: str) -> list["Selected"]:
-        """The fields at a path of names beneath this one, under whatever aliases."""
-        found: list[Selected] = [self]
-        for name in path:
-            found = [
-                field for one in found for fields in one.beneath.values() for field in fields if field.name == name
-            ]
-        return found
+    @property
+    def children(self) -> list["Selected"]:
+        return [field for fields in self.beneath.values() for field in fields]
 
-    def need(self, type_name: str, paths: tuple[tuple[str, ...], ...] = ((),), extra: tuple[str, ...] = ()) -> "Need":
-        """For the records of a type that appear at these paths, with some columns that the loader itself reads."""
-        key = (type_name, paths, extra)
-        need = self._needs.get(key)
-        if need is None:
-            places = [place for path in paths for place in self.named(*path)]
-            fields = [field for place in places for field in place.beneath.get(type_name, ())]
-            need = self._needs[key] = Need(MODELS.get(type_name), fields, extra)
-        return need
+    def lookahead(self, type_name: str, paths: tuple[tuple[str, ...], ...], extra: tuple[str, ...]) -> "Lookahead":
+        """For the records of a type at these paths of field names, with `extra` columns that the resolver reads."""
+        if (key := (type_name, paths, extra)) not in self._lookaheads:
+            fields: list[Selected] = []
+            for path in paths:
+                found = [self]
+                for name in path:
+                    found = [field for outer in found for field in outer.children if field.name == name]
+                fields += [field for outer in found for field in outer.beneath.get(type_name, ())]
+            self._lookaheads[key] = Lookahead(MODELS.get(type_name), fields, extra)
+        return self._lookaheads[key]
 
     @cached_property
     def names(self) -> frozenset[str]:
         """The names of the fields beneath this one, and of those beneath them as `outer.inner`."""
-        fields = [field for fields in self.beneath.values() for field in fields]
-        inner = [f"{one.name}.{field.name}" for one in fields for fields in one.beneath.values() for field in fields]
-        return frozenset([field.name for field in fields] + inner)
-
-    @cached_property
-    def most_aliases(self) -> int:
-        """How many times the most repeated of the fields beneath this one is selected."""
-        return max(Counter(field.name for fields in self.beneath.values() for field in fields).values(), default=1)
+        inner = [f"{outer.name}.{field.name}" for outer in self.children for field in outer.children]
+        return frozenset([field.name for field in self.children] + inner)
 
     @cached_property
     def outline_bytes(self) -> int:
@@ -73,44 +80,74 @@ class Selected:
         return len(self.key) + FIELD_BYTES + max(inner, default=0)
 
 
-def _columns(field: Selected) -> Sequence[str]:
-    match field.source:
-        case Derived(columns):
-            return columns
-        case Relation(_, column):
-            return (column,)
-        case Members():
-            return ("id",)
-        case None:
-            return () if field.name == "__typename" else (field.attribute,)
+class Selection:
+    """An operation's fields. `environment` is the schema, fragments and variables that `collect_fields` takes."""
+
+    def __init__(self, operation: OperationDefinitionNode, limits: Limits, environment: tuple[Any, Any, Any]) -> None:
+        self.operation, self._limits, self._environment = operation, limits, environment
+        # By parent, the parent value's type, and response key.
+        self.fields: dict[tuple[Selected | None, str | None, str | int], Selected] = {}
+        root_type = environment[0].get_root_type(operation.operation)
+        self.roots = self._select(None, root_type, collect_fields(*environment, root_type, operation)[0], 1)
+
+    def _select(self, parent: Selected | None, owner: Any, fields: GroupedFieldSet, depth: int) -> list[Selected]:
+        schema, check = self._environment[0], self._limits.check
+        for key, details in fields.items():
+            # Fragments can multiply a short text, so the limits are checked while it is expanded.
+            check("max_query_fields", len(self.fields) + 1, "With its fragments spread the query has {} fields or more")
+            if not owner.name.startswith("__"):
+                check("max_query_depth", depth, "The query is {} levels deep or more")
+            definition = schema.get_field(owner, details[0].node.name.value)
+            field = self.fields[parent, owner.name, key] = Selected(key, details[0].node, definition, parent)
+            named: Any = get_named_type(definition.type)
+            for type_ in filter(
+                is_object_type, schema.get_possible_types(named) if is_abstract_type(named) else [named]
+            ):
+                beneath = collect_subfields(*self._environment, self.operation, type_, details)[0]
+                field.beneath[type_.name] = self._select(field, type_, beneath, depth + 1)
+        return [self.fields[parent, owner.name, key] for key in fields]
+
+    def at(self, path: Path) -> Selected:
+        outer = path.prev
+        while outer and isinstance(outer.key, int):
+            outer = outer.prev
+        return self.fields[outer and self.at(outer), path.typename, path.key]
 
 
-def weights_of(model: Table, fields: Iterable[Selected]) -> Counter[str]:
-    """How many times the fields repeat each column of unfixed size."""
-    weights: Counter[str] = Counter()
+def _columns(model: Table, field: Selected) -> Iterable[str]:
+    """An ordinary resolver may read any column of its parent, and a permission class any that is not bulky."""
+    if field.is_ordinary:
+        return columns_of(model)
+    source = field.source
+    own = source.columns if isinstance(source, Derived) else [field.parent_column if source else field.attribute]
+    return {*own, *(() if field.is_plain else light_columns(model))} - {TYPENAME}
+
+
+def repeats_of(model: Table, fields: Iterable[Selected]) -> Counter[str]:
+    """How many times a response repeats each column of unfixed size."""
+    repeats: Counter[str] = Counter()
     for field in fields:
         if not isinstance(field.source, Members):
-            # A stored history of any length is completed item by item, and its field names with it.
-            times = field.most_aliases + field.outline_bytes // 64 if field.beneath else 1
-            weights.update({name: times for name in _columns(field) if columns_of(model)[name].most_bytes(_ANY_LIMITS)})
-    return weights
+            # A stored list, such as a history, repeats the names of the fields beneath it for each of its items.
+            aliases = max(Counter(inner.name for inner in field.children).values(), default=1)
+            times = aliases + field.outline_bytes // 64 if field.beneath else 1
+            repeats.update({n: times for n in _columns(model, field) if columns_of(model)[n].most_bytes(_ANY_LIMITS)})
+    return repeats
 
 
-class Need:
-    """The columns to read for some records, and the relations and connections to load for them."""
+class Lookahead:
+    """The columns to read for some records, and the relations and connections to prefetch for them."""
 
     def __init__(self, model: Table | None, fields: list[Selected], extra: tuple[str, ...]) -> None:
-        self.related = [field for field in fields if isinstance(field.source, Relation | Members)]
-        self.columns = frozenset([*extra, *(column for field in fields for column in _columns(field))])
-        # By whether the view's columns are read too, and whether the rows are weighed.
-        self.projections: dict[tuple[bool, bool], Projection] = {}
-        if model is not None:
-            weights = weights_of(model, fields)
-            in_scope = self.columns.union(BATCH_SCOPE_COLUMNS if model is Batch else TASK_SCOPE_COLUMNS)
-            self.projections = {
-                (with_scope, weighed): projection_of(
-                    model, in_scope if with_scope else self.columns, weights if weighed else None
-                )
-                for with_scope in (False, True)
-                for weighed in (False, True)
-            }
+        self.related = [one for one in fields if one.root.complete and isinstance(one.source, Relation | Members)]
+        self.columns = frozenset(extra).union(*(_columns(model, field) for field in fields if model))
+        scope_columns = BATCH_SCOPE_COLUMNS if model is Batch else TASK_SCOPE_COLUMNS
+        # By whether the columns that a scope tests are read too, and whether the rows' sizes are.
+        self.projections = {
+            (scoped, sized): projection_of(
+                model, self.columns.union(scope_columns * scoped), repeats_of(model, fields) if sized else None
+            )
+            for scoped in (False, True)
+            for sized in (False, True)
+            if model
+        }

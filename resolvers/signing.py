@@ -6,7 +6,11 @@ import jwt
 
 from ..db.accounts import StoredKey
 from ..db.errors import Code, Refusal
+from ..db.models import Row
+from ..db.sql.scope import Scope
+from ..db.statuses import TERMINAL
 from ..db.times import SECOND
+from .caller import Caller
 
 Purpose = Literal["token", "output"]
 LONGEST_TOKEN_SECONDS = 24 * 3600
@@ -46,3 +50,16 @@ def verify(key: StoredKey, purpose: Purpose, token: str) -> tuple[dict[str, Any]
 def check_expiry(expires_at: int | None, now: int) -> None:
     if expires_at is not None and expires_at <= now:
         raise Refusal(Code.UNAUTHENTICATED, "This token or link has expired. Ask for a new one.")
+
+
+def output_url(caller: Caller, batch: Row, base_url: str, now: int) -> str | None:
+    """The link to a batch's results, for a caller who sees all of its tasks."""
+    scope = caller.scope
+    if scope.is_narrowed and scope != Scope(scope.org, batch_id=batch["id"]):
+        return None
+    if batch["origin"] is not None:
+        return batch["output_url"]
+    if batch["status"] not in TERMINAL:
+        return None
+    link = sign(caller.key, "output", now + OUTPUT_LINK_SECONDS * SECOND, {"batch": batch["number"]})
+    return f"{base_url}{OUTPUT_PATH}/{link}"

@@ -8,20 +8,27 @@ from strawberry import UNSET
 from ..db import models
 from ..db.columns import decode_credits
 from ..db.errors import over_limit
+from ..db.limits import Limits
 from ..db.models import Row
 from ..db.reads.counts import Grouping, totals
 from ..db.reads.filters import filter_conditions
 from ..db.sql.rollups import MEASURES, totals_of_sums
 from ..db.times import DAY, HOUR, SECOND, format_time
-from ..schema.enums import TaskGroupKey, TaskStatsInterval
-from ..schema.fields import about
+from ..schema.enums import TaskGroupKey, TaskStatsInterval, TaskStatus
+from ..schema.fields import about, traits
 from ..schema.filters import TaskFilter
 from ..schema.stats import TaskGroup
-from .context import Call
+from .context import Info
 from .paging import given_filter
 
 _NO_KEYS: Row = dict.fromkeys(key.lower() for key in TaskGroupKey)
 _INTERVALS = {TaskStatsInterval.HOUR: HOUR, TaskStatsInterval.DAY: DAY}
+
+
+def _most_groups(arguments: Row, limits: Limits) -> int:
+    if arguments.get("interval") or any(key != TaskGroupKey.STATUS for key in arguments["group_by"]):
+        return limits.max_groups
+    return len(TaskStatus) if arguments["group_by"] else 1
 
 
 def _group(sums: Row) -> Row:
@@ -42,14 +49,15 @@ def _group(sums: Row) -> Row:
         "Exact totals per group, and per UTC hour or day of creation. Groups come in the order of their start and then"
         " of their keys, nulls last. With nothing to group by there is always one."
     ),
+    metadata=traits(size=_most_groups, lists_rows=True),
 )
 async def task_stats(
-    call: Call,
+    info: Info,
     filter: Annotated[TaskFilter | None, about("Which tasks to count.")] = UNSET,
     group_by: Annotated[list[TaskGroupKey], about("The fields whose values make a group.")] = [],  # noqa: B006
     interval: Annotated[TaskStatsInterval | None, about("Also group by the hour or day of creation.")] = UNSET,
 ) -> list[Row]:
-    context, selected = call
+    context, selected = info.context, info.context.selection.at(info.path)
     limits = context.database.limits
     conditions = filter_conditions(models.Task, given_filter(filter), limits)
     columns = tuple(dict.fromkeys(key.lower() for key in group_by))

@@ -1,7 +1,7 @@
 """Following tasks and batches as they change: the feed's queries, waitForTask and the subscriptions."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Hashable
+from collections.abc import AsyncGenerator
 from contextlib import AbstractAsyncContextManager, aclosing, suppress
 from typing import Annotated
 
@@ -21,15 +21,15 @@ from ..db.writes.inputs import checked_name
 from ..db.writes.tasks import not_found
 from ..schema.batches import Batch
 from ..schema.changes import TaskChange, TaskChangePage
-from ..schema.fields import about
+from ..schema.fields import about, traits
 from ..schema.filters import TaskWatchFilter
+from ..schema.paging import page_size
 from ..schema.tasks import Task
-from .caller import Caller
-from .context import Call, Context
-from .loading import load_related, need_by_id, read_by_ids
+from .context import Context, Info
+from .loading import by_id, load_related, read_by_ids
 from .paging import given_filter
 from .queries import BatchId, TaskId
-from .selections import Need
+from .selections import Lookahead
 
 LONGEST_WAIT_SECONDS = 60
 CONFIRM_SECONDS = 1
@@ -40,15 +40,9 @@ WatchFilter = Annotated[TaskWatchFilter | None, about("Which tasks to follow.")]
 _STATE = ("number", "feed", "status")
 
 
-def holder_of(caller: Caller) -> Hashable:
-    """What the limits on one credential count by. It is the same however the header spells the credential."""
-    key_id = caller.key.row["id"]
-    return key_id if caller.is_whole_key else (key_id, caller.chosen_scope, caller.expires_at)
-
-
 def _watch(context: Context, model: Table, conditions: list[Condition]) -> AbstractAsyncContextManager[Watcher]:
-    caller, hub = context.caller, context.services.hub
-    holder, setting = holder_of(caller), "max_key_watchers" if caller.is_whole_key else "max_user_watchers"
+    caller, hub = context.caller, context.hub
+    holder, setting = caller.identity, "max_key_watchers" if caller.is_whole_key else "max_user_watchers"
     context.database.limits.check(
         setting, hub.held[holder] + 1, "This credential would have {} subscriptions and waits"
     )
@@ -63,16 +57,16 @@ async def _next(context: Context, watcher: Watcher) -> tuple[list[Entry], bool]:
         await context.confirm()
 
 
-async def _states(call: Call, model: Table, record_id: str, need: Need) -> AsyncGenerator[Row]:
+async def _states(info: Info, model: Table, record_id: str, lookahead: Lookahead) -> AsyncGenerator[Row]:
     """A record now and after each change, without its relations, until it is terminal or gone."""
-    context = call.context
+    context = info.context
     record_id = checked_name(record_id, "id", context.database.limits)
     async with _watch(context, model, [where("id", "eq", record_id)]) as watcher:
         last: Row | None = None
         while True:
             if model is models.Batch:
-                await context.services.hub.beat()
-            row = (await read_by_ids(context, need, [record_id])).get(record_id)
+                await context.hub.beat()
+            row = (await read_by_ids(context, lookahead, [record_id])).get(record_id)
             if row is None or (last and row["number"] != last["number"]):
                 return
             if not last or row["feed"] != last["feed"]:
@@ -83,21 +77,21 @@ async def _states(call: Call, model: Table, record_id: str, need: Need) -> Async
             await _next(context, watcher)
 
 
-async def _events(call: Call, model: Table, record_id: str) -> AsyncGenerator[Row]:
-    need = need_by_id(call.selected, model, extra=_STATE)
+async def _events(info: Info, model: Table, record_id: str) -> AsyncGenerator[Row]:
+    lookahead = by_id(info.context.selection.at(info.path), model, extra=_STATE)
     row = None
-    async with aclosing(_states(call, model, record_id, need)) as states:
+    async with aclosing(_states(info, model, record_id, lookahead)) as states:
         async for row in states:
-            await load_related(call.context, need, [row])
+            await load_related(info.context, lookahead, [row])
             yield row
     if row is None or not is_terminal(row):
         raise not_found(model.__name__.lower(), record_id, "id")
 
 
-async def _changes(call: Call, entries: list[Entry], position: Position, *path: str) -> list[Row]:
-    context, selected = call
-    need = need_by_id(selected, models.Task, *path, extra=_STATE)
-    found = await read_by_ids(context, need, {entry.row["id"] for entry in entries if not entry.is_deletion})
+async def _changes(info: Info, entries: list[Entry], position: Position, *path: str) -> list[Row]:
+    context, selected = info.context, info.context.selection.at(info.path)
+    lookahead = by_id(selected, models.Task, *path, extra=_STATE)
+    found = await read_by_ids(context, lookahead, {entry.row["id"] for entry in entries if not entry.is_deletion})
     changes: list[Row] = []
     tasks: list[Row] = []
     for row, is_deletion, _ in entries:
@@ -106,27 +100,28 @@ async def _changes(call: Call, entries: list[Entry], position: Position, *path: 
         if is_deletion or (task and task["number"] == row["number"]):
             changes.append({"cursor": position.at(row["feed"]).cursor(), "task_id": row["id"], "task": task})
             tasks += [task] if task else []
-    await load_related(context, need, tasks)
+    await load_related(context, lookahead, tasks)
     return changes
 
 
-def _conditions(call: Call, given: TaskWatchFilter | None) -> list[Condition]:
-    return filter_conditions(models.Task, given_filter(given), call.context.database.limits)
+def _conditions(info: Info, filter: TaskWatchFilter | None) -> list[Condition]:
+    return filter_conditions(models.Task, given_filter(filter), info.context.database.limits)
 
 
 @strawberry.field(
     graphql_type=Task | None,
     description="Answers once the task is terminal, or as it stands when the time (at most 60 s) is up.",
+    metadata=traits(waits=True),
 )
 async def wait_for_task(
-    call: Call, id: TaskId, timeout_seconds: Annotated[float, about("How long to wait, from 0 to 60.")] = 30
+    info: Info, id: TaskId, timeout_seconds: Annotated[float, about("How long to wait, from 0 to 60.")] = 30
 ) -> Row | None:
     if not 0 <= timeout_seconds <= LONGEST_WAIT_SECONDS:
         raise Refusal(Code.BAD_INPUT, f"A wait lasts from 0 to {LONGEST_WAIT_SECONDS} seconds.", "timeoutSeconds")
-    context = call.context
-    need = need_by_id(call.selected, models.Task, extra=_STATE)
+    context = info.context
+    lookahead = by_id(info.context.selection.at(info.path), models.Task, extra=_STATE)
     end = asyncio.get_running_loop().time() + timeout_seconds
-    async with aclosing(_states(call, models.Task, id, need)) as states:
+    async with aclosing(_states(info, models.Task, id, lookahead)) as states:
         row = await anext(states, None)
         with suppress(TimeoutError):
             async with asyncio.timeout_at(end):
@@ -135,7 +130,7 @@ async def wait_for_task(
                     await context.confirm()
                     row = await anext(states, None)
     await context.confirm()
-    await load_related(context, need, [row] if row else [])
+    await load_related(context, lookahead, [row] if row else [])
     return row
 
 
@@ -144,21 +139,22 @@ async def wait_for_task(
     description=(
         "Tasks changed since a cursor (from the beginning without one), in commit order, each in its latest state."
     ),
+    metadata=traits(size=page_size),
 )
 async def task_changes(
-    call: Call,
+    info: Info,
     filter: WatchFilter = UNSET,
     after: Annotated[str | None, about("A cursor from this feed, or from taskChangeCursor.")] = UNSET,
     first: Annotated[int, about("How many changes at most.")] = 100,
 ) -> Row:
-    context = call.context
+    context = info.context
     start = feed.position_of(after) if isinstance(after, str) else None
-    scope, conditions = context.caller.scope, _conditions(call, filter)
+    scope, conditions = context.caller.scope, _conditions(info, filter)
     entries, position, has_more = await feed.follow(context.database, scope, conditions, start, first)
     if not has_more and position != start:
         has_more = await feed.has_later(context.database, scope, conditions, position)
     return {
-        "changes": await _changes(call, entries, position, "changes", "task"),
+        "changes": await _changes(info, entries, position, "changes", "task"),
         "cursor": position.cursor(),
         "has_more": has_more,
     }
@@ -170,23 +166,25 @@ async def _now(context: Context) -> Position:
 
 
 @strawberry.field(
-    description="Taken before any other field of the operation is read: pass it to taskChanges to miss nothing."
+    description="Taken before any other field of the operation is read: pass it to taskChanges to miss nothing.",
+    metadata=traits(runs_first=True),
 )
-async def task_change_cursor(call: Call) -> str:
-    return (await _now(call.context)).cursor()
+async def task_change_cursor(info: Info) -> str:
+    return (await _now(info.context)).cursor()
 
 
 @strawberry.subscription(
     name="taskChanges",
     graphql_type=TaskChange,
     description="Changes after the cursor (from now without one), then live ones.",
+    metadata=traits(waits=True),
 )
 async def watch_changes(
-    call: Call,
+    info: Info,
     filter: WatchFilter = UNSET,
     after: Annotated[str | None, about("The cursor of the last change seen, or one from taskChangeCursor.")] = UNSET,
 ) -> AsyncGenerator[Row]:
-    context, conditions = call.context, _conditions(call, filter)
+    context, conditions = info.context, _conditions(info, filter)
     scope = context.caller.scope
     at_once = context.events_at_once
     async with _watch(context, models.Task, [*scope.narrowing(models.Task), *conditions]) as watcher:
@@ -203,22 +201,26 @@ async def watch_changes(
                 entries = [entry for entry in offered if entry.row["feed"] > position.feed]
                 reached = position.at(entries[-1].row["feed"]) if entries else position
             for start in range(0, len(entries), at_once):
-                for change in await _changes(call, entries[start : start + at_once], position, "task"):
+                for change in await _changes(info, entries[start : start + at_once], position, "task"):
                     yield change
             position = reached
 
 
 @strawberry.subscription(
-    name="task", graphql_type=Task, description="The task now, then as it changes. Ends after its terminal state."
+    name="task",
+    graphql_type=Task,
+    description="The task now, then as it changes. Ends after its terminal state.",
+    metadata=traits(waits=True),
 )
-def watch_task(call: Call, id: TaskId) -> AsyncGenerator[Row]:
-    return _events(call, models.Task, id)
+async def watch_task(info: Info, id: TaskId) -> AsyncGenerator[Row]:
+    return _events(info, models.Task, id)
 
 
 @strawberry.subscription(
     name="batch",
     graphql_type=Batch,
     description="The batch now, then as it changes, ten times a second at most. Ends after its terminal state.",
+    metadata=traits(waits=True),
 )
-def watch_batch(call: Call, id: BatchId) -> AsyncGenerator[Row]:
-    return _events(call, models.Batch, id)
+async def watch_batch(info: Info, id: BatchId) -> AsyncGenerator[Row]:
+    return _events(info, models.Batch, id)

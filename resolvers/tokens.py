@@ -8,18 +8,20 @@ from ..db.errors import Code, Refusal
 from ..db.models import Row
 from ..db.times import SECOND, format_time
 from ..db.writes.inputs import checked_name
-from ..schema.fields import about
+from ..schema.fields import about, given, traits
 from ..schema.inputs import CreateTaskTokenInput
 from ..schema.payloads import TaskTokenPayload
 from . import signing
-from .context import Call
+from .context import Info
 
 
 @strawberry.mutation(
-    graphql_type=TaskTokenPayload, description="A short-lived, narrow credential that is safe to hand to a browser."
+    graphql_type=TaskTokenPayload,
+    description="A short-lived, narrow credential that is safe to hand to a browser.",
+    metadata=traits(),
 )
-async def create_task_token(call: Call, input: Annotated[CreateTaskTokenInput, about("What it may do.")]) -> Row:
-    caller, database = call.context.caller, call.context.database
+async def create_task_token(info: Info, input: Annotated[CreateTaskTokenInput, about("What it may do.")]) -> Row:
+    caller, database = info.context.caller, info.context.database
     if not caller.is_whole_key:
         raise Refusal(Code.FORBIDDEN, "Only a key makes tokens, and without the Tasktrail-User header.")
     if input.can_cancel:
@@ -33,14 +35,14 @@ async def create_task_token(call: Call, input: Annotated[CreateTaskTokenInput, a
             raise Refusal(Code.BAD_INPUT, "This cannot be empty.", f"input.{field}")
         return checked_name(value, f"input.{field}", database.limits)
 
-    given = {key: value for key, value in vars(input).items() if value is not None}
+    scope = {key: value for key, value in given(vars(input)).items() if value is not None}
     claims: dict[str, object] = {}
-    if "user_id" in given:
-        claims["user"] = name(given["user_id"], "userId")
-    if "batch_id" in given:
-        claims["batch"] = name(given["batch_id"], "batchId")
-    if "task_ids" in given:
-        claims["tasks"] = [name(task_id, "taskIds") for task_id in given["task_ids"]]
+    if "user_id" in scope:
+        claims["user"] = name(scope["user_id"], "userId")
+    if "batch_id" in scope:
+        claims["batch"] = name(scope["batch_id"], "batchId")
+    if "task_ids" in scope:
+        claims["tasks"] = [name(task_id, "taskIds") for task_id in scope["task_ids"]]
     if not claims:
         raise Refusal(Code.BAD_INPUT, "Give at least one of userId, batchId and taskIds.", "input")
     expires_at = database.clock() + input.ttl_seconds * SECOND

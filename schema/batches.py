@@ -6,9 +6,9 @@ from ..db import models
 from ..db.columns import decode_credits
 from ..db.models import Row
 from .enums import BatchStatus, TaskOrder
-from .fields import Context, Members, derived, plain
+from .fields import Context, Members, derived, entity, plain
 from .filters import TaskFilter
-from .paging import PageInfo, members
+from .paging import CURSOR_BYTES, PageInfo, members
 from .records import CALLBACK_COLUMNS, Node, TaskCallback, read_callback, read_is_terminal
 from .scalars import JSON, DateTime
 from .tasks import TaskConnection
@@ -33,7 +33,7 @@ def _read_metrics(batch: Row, _context: Context) -> Row:
     return metrics
 
 
-@strawberry.federation.type(keys=["id"], description="Tasks that are submitted, followed and collected together.")
+@entity("Tasks that are submitted, followed and collected together.", models.Batch)
 class Batch(Node):
     name: str | None = plain("A title for people.")
     status: BatchStatus = plain("Where the batch stands.")
@@ -43,6 +43,7 @@ class Batch(Node):
         "Once terminal: a link to the results as JSON Lines, good for an hour.",
         "id number status origin output_url",
         lambda batch, context: context.output_url(batch),
+        most_bytes=400,
     )
     failure_reason: str | None = plain("Why the batch was cancelled or cut short.")
     external_id: str | None = plain("The id that the provider doing the work gave it.")
@@ -66,7 +67,7 @@ class Batch(Node):
 
 @strawberry.type(description="A batch and its place in a list.")
 class BatchEdge:
-    cursor: str = plain("For after or before, under the same order.")
+    cursor: str = plain("For after or before, under the same order.", CURSOR_BYTES)
     node: Batch = plain("The batch.")
 
 

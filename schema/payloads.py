@@ -24,7 +24,7 @@ class BatchPayload:
 @strawberry.type(description="Why one of several updates was refused.")
 class TaskRefusal:
     code: str = plain("The same code that an error's extensions would have.")
-    message: str = plain("What is wrong, and what to do.")
+    message: str = plain("What is wrong, and what to do.", most_bytes=1_000)
     field: str | None = plain("The input at fault.")
 
 
@@ -37,7 +37,9 @@ class TaskUpdateResult:
 
 @strawberry.type(description="What a deletion removed.")
 class TaskDeletePayload:
-    deleted_ids: list[ID] = plain("Those of the given ids that named a record. A batch's tasks are not listed.")
+    deleted_ids: list[ID] = plain(
+        "Those of the given ids that named a record. A batch's tasks are not listed.", most_bytes=1_000_000
+    )
 
 
 @strawberry.type(description="A new token.")

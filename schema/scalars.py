@@ -1,4 +1,4 @@
-"""The custom scalars. Their output is made by the columns, so it passes through here as it is."""
+"""The custom scalars."""
 
 from datetime import datetime
 from typing import Any, NewType, cast
@@ -8,7 +8,7 @@ from graphql import GraphQLError, ListValueNode, ObjectValueNode, ValueNode, Var
 from strawberry.federation.schema import FederationAny
 
 from ..db.errors import Refusal
-from ..db.times import parse_time
+from ..db.times import format_time, parse_time, to_micros
 
 DateTime = NewType("DateTime", datetime)
 JSON = NewType("JSON", object)
@@ -16,6 +16,11 @@ JSON = NewType("JSON", object)
 
 def _as_given(value: object) -> object:
     return value
+
+
+def _write_time(value: str | int | datetime) -> str:
+    """A column has formatted its time already. An ordinary resolver may give microseconds or a datetime."""
+    return value if isinstance(value, str) else format_time(value if isinstance(value, int) else to_micros(value))
 
 
 def _parse_time(value: object, node: ValueNode | None = None) -> datetime:
@@ -71,7 +76,7 @@ SCALARS: dict[object, Any] = {
         description=(
             "Output: RFC 3339 in UTC, to the microsecond. Input: ISO 8601 with an offset, or Unix seconds as a number."
         ),
-        serialize=_as_given,
+        serialize=_write_time,
         parse_value=_parse_time,
         parse_literal=_parse_time_literal,
     ),

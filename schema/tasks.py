@@ -9,9 +9,9 @@ from ..db.lifecycle import history_of
 from ..db.models import Row
 from ..db.times import format_time
 from .enums import TaskOrder, TaskStatus
-from .fields import Context, Members, derived, plain, relation
+from .fields import Context, Members, derived, entity, plain, relation
 from .filters import TaskFilter
-from .paging import PageInfo, members
+from .paging import CURSOR_BYTES, PageInfo, members
 from .records import CALLBACK_COLUMNS, Node, TaskCallback, read_callback, read_is_terminal
 from .scalars import JSON, DateTime
 
@@ -33,7 +33,7 @@ def _read_history(task: Row, _context: Context) -> list[Row]:
     return [{"status": status, "stage": stage, "at": format_time(at)} for status, stage, at in history_of(task)]
 
 
-@strawberry.federation.type(keys=["id"], description="One piece of async work.")
+@entity("One piece of async work.", models.Task)
 class Task(Node):
     status: TaskStatus = plain("Where the task stands.")
     is_terminal: bool = derived("True for COMPLETED, FAILED, TIMED_OUT and CANCELLED.", "status", read_is_terminal)
@@ -92,7 +92,7 @@ class Task(Node):
 
 @strawberry.type(description="A task and its place in a list.")
 class TaskEdge:
-    cursor: str = plain("For after or before, under the same order.")
+    cursor: str = plain("For after or before, under the same order.", CURSOR_BYTES)
     node: Task = plain("The task.")
 
 

@@ -1,18 +1,17 @@
 """User, which another subgraph owns. It is in the schema only under TASKTRAIL_USER_ENTITY."""
 
-import strawberry
 from strawberry import ID
 
 from ..db import models
 from .batches import BatchConnection
 from .enums import TaskOrder
-from .fields import Members, plain
+from .fields import Members, entity, plain
 from .filters import BatchFilter, TaskFilter
 from .paging import members
 from .tasks import TaskConnection
 
 
-@strawberry.federation.type(keys=["id"], description="An end user.")
+@entity("An end user.")
 class User:
     id: ID = plain("The userId of the user's tasks and batches.")
     tasks: TaskConnection = members(

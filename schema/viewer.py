@@ -18,6 +18,8 @@ class TaskViewer:
     organization: TaskOrganization | None = plain(
         "Null for a key with several organizations and no Tasktrail-Organization header."
     )
-    organizations: list[TaskOrganization] = plain("Every organization that the credential can act in.")
+    organizations: list[TaskOrganization] = plain(
+        "Every organization that the credential can act in.", most_bytes=2_000
+    )
     can_write: bool = plain("Whether it may create, update and delete.")
     expires_at: DateTime | None = plain("When a token ends; null for a key.")

@@ -1,15 +1,15 @@
-"""The ASGI application."""
+"""The Starlette application."""
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, Awaitable
+from collections.abc import AsyncGenerator
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from starlette.applications import Starlette
+from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
-from starlette.routing import BaseRoute, Route
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.routing import BaseRoute, Mount, Route, WebSocketRoute
 
 from ..db.database import Database, open_database
 from ..db.errors import Refusal
@@ -19,44 +19,46 @@ from ..resolvers.root import TaskSchema
 from ..resolvers.signing import OUTPUT_PATH
 from .execution.operations import Operations
 from .jobs import run_jobs
-from .memory import collect_seldom
 from .pages.batch_results import batch_output
 from .pages.graphiql.page import graphiql_routes
 from .pages.health import DatabaseProbe, health_response
 from .settings import Settings, load_settings
 from .stopping import on_stop
 from .telemetry.access_log import Observer
-from .telemetry.logs import configure_logs
 from .telemetry.metrics import Metrics
-from .telemetry.request_ids import identify
-from .transports.cors import with_cors
+from .telemetry.request_ids import RequestIds
+from .transports.cors import cors_middleware
 from .transports.http import HttpEndpoint
 from .transports.websocket import SocketEndpoint
 
 logger = logging.getLogger("tasktrail")
 
-GRAPHQL_PATH = "/graphql"
+_NOT_STARTED = "tasktrail has not started. The application that mounts it must run its lifespan."
 
 
-class Application:
-    """The attributes declared here exist from start-up to shutdown."""
+class Application(Starlette):
+    """The attributes declared here, and the routes, exist from start-up to shutdown."""
 
     database: Database
     hub: Hub
     operations: Operations
-    _http: HttpEndpoint
-    _sockets: SocketEndpoint
     _probe: DatabaseProbe
 
-    def __init__(self, settings: Settings, clock: Clock = system_clock) -> None:
-        self.settings = settings
-        self._clock = clock
-        self._metrics: Metrics | None = None
-        self._observer: ASGIApp | None = None
-        self._starlette = with_cors(Starlette(routes=self._routes()), settings)
+    def __init__(self, settings: Settings, schema: TaskSchema, clock: Clock) -> None:
+        self.settings, self.schema, self._clock = settings, schema, clock
+        self._metrics = Metrics() if settings.metrics else None
+        middleware = [Middleware(RequestIds)]
+        if settings.metrics or settings.access_log:
+            middleware.append(Middleware(Observer, self._metrics, logs=settings.access_log))
+        if settings.allowed_origins:
+            middleware.append(cors_middleware(settings))
+        not_started = Mount("", PlainTextResponse(_NOT_STARTED, 503))
+        super().__init__(routes=[not_started], middleware=middleware, lifespan=self.lifespan)
 
     def _routes(self) -> list[BaseRoute]:
         return [
+            Route("/graphql", HttpEndpoint(self.operations, self.settings)),
+            WebSocketRoute("/graphql", SocketEndpoint(self.operations, self.settings)),
             Route("/healthz", self._health),
             Route("/readyz", self._readiness),
             Route("/metrics", self._scrape),
@@ -80,35 +82,6 @@ class Application:
     async def _output(self, request: Request) -> Response:
         return await batch_output(request, self.database, self.operations.authenticator)
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan":
-            await self._lifespan(receive, send)
-        else:
-            await (self._observer or self._dispatch)(scope, receive, identify(scope, send))
-
-    def _dispatch(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-        # Nearly every request is this one, and it needs nothing of the router or its middleware.
-        if scope["path"] == GRAPHQL_PATH:
-            return (self._http if scope["type"] == "http" else self._sockets)(scope, receive, send)
-        return self._starlette(scope, receive, send)
-
-    async def _lifespan(self, receive: Receive, send: Send) -> None:
-        """Starlette's own would log a failure to start as a traceback, with its messages."""
-        await receive()
-        async with AsyncExitStack() as stack:
-            try:
-                await stack.enter_async_context(self._running())
-            except Exception as error:
-                is_refusal = isinstance(error, Refusal)
-                logger.error("Cannot start. %s", error if is_refusal else "", exc_info=not is_refusal)
-                await send({"type": "lifespan.startup.failed"})
-                return
-            logger.info("Ready")
-            await send({"type": "lifespan.startup.complete"})
-            await receive()
-        logger.info("Stopped")
-        await send({"type": "lifespan.shutdown.complete"})
-
     def stop(self) -> None:
         """End streams and waits, so that their connections can close."""
         if not self.operations.is_stopping:
@@ -116,22 +89,30 @@ class Application:
             self.operations.is_stopping = True
 
     @asynccontextmanager
+    async def lifespan(self, _app: object = None) -> AsyncGenerator[None]:
+        """Opens the database and runs the background jobs. Starlette does not run a mounted application's lifespan."""
+        async with AsyncExitStack() as stack:
+            try:
+                await stack.enter_async_context(self._running())
+            except Exception as error:
+                is_refusal = isinstance(error, Refusal)
+                logger.error("Cannot start. %s", error if is_refusal else "", exc_info=not is_refusal)
+                raise
+            logger.info("Ready")
+            yield
+        logger.info("Stopped")
+
+    @asynccontextmanager
     async def _running(self) -> AsyncGenerator[None]:
         settings = self.settings
-        schema = TaskSchema(relay_node=settings.relay_node, user_entity=settings.user_entity)
         async with open_database(settings.database_url, settings, self._clock, settings.read_connections) as database:
-            self.database = database
-            self.hub = Hub(database)
-            self.operations = Operations(schema, database, self.hub)
-            self._http = HttpEndpoint(self.operations, settings)
-            self._sockets = SocketEndpoint(self.operations, settings)
-            self._probe = DatabaseProbe(database)
+            self.database, self.hub, self._probe = database, Hub(database), DatabaseProbe(database)
+            self.operations = Operations(self.schema, database, self.hub)
+            self.router.routes = self._routes()
             work = [self.hub.run(), run_jobs(database, settings)]
-            if settings.metrics:
-                self._metrics = Metrics(database, self.hub)
+            if self._metrics:
+                self._metrics.attach(database, self.hub)
                 work.append(self._metrics.run())
-            if settings.metrics or settings.access_log:
-                self._observer = Observer(self._dispatch, self._metrics, logs=settings.access_log)
             background = [asyncio.create_task(one) for one in work]
             try:
                 with on_stop(self.stop):
@@ -142,9 +123,10 @@ class Application:
                 await asyncio.wait(background)
 
 
-def create_app() -> Application:
-    """The application of one server process, set up from the environment."""
-    collect_seldom()
-    settings = load_settings()
-    configure_logs(settings)
-    return Application(settings)
+def create_app(
+    settings: Settings | None = None, schema: TaskSchema | None = None, clock: Clock = system_clock
+) -> Application:
+    """Without settings, they are read from the environment. It leaves the process's logging as it is."""
+    settings = settings or load_settings()
+    schema = schema or TaskSchema(relay_node=settings.relay_node, user_entity=settings.user_entity)
+    return Application(settings, schema, clock)

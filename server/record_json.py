@@ -9,17 +9,18 @@ from ..db import models
 from ..db.errors import api_name
 from ..db.models import Row, Table, columns_of
 from ..schema.batches import Batch
-from ..schema.fields import SOURCE, Context, Derived
+from ..schema.fields import Context, Derived, traits_of
 from ..schema.tasks import Task
 
 
 class RecordForm:
-    """Has nothing that depends on who asks, since a results link may be in the hands of a token."""
+    """Leaves out what depends on who asks, such as a field with a permission class: a token may hold the link."""
 
     def __init__(self, model: Table, api_type: type, *, also: tuple[str, ...] = (), derived: tuple[str, ...] = ()):
         sources = {
-            field.python_name: field.metadata.get(SOURCE)
+            field.python_name: known.source
             for field in get_object_definition(api_type, strict=True).fields
+            if (known := traits_of(field)) and not field.extensions
         }
         stored = [*(name for name, source in sources.items() if source is None), *also]
         self._stored: list[tuple[str, str, Callable[[Any], Any] | None]] = [

@@ -1,7 +1,6 @@
 """Hearing at once that the process is to stop."""
 
 import asyncio
-import multiprocessing
 import signal
 import threading
 from collections.abc import Callable, Generator
@@ -27,12 +26,4 @@ def on_stop(notify: Callable[[], None]) -> Generator[None]:
                 if callable(earlier := signal.getsignal(number)):
                     signal.signal(number, partial(handle, earlier))
                     stack.callback(signal.signal, number, earlier)
-            if supervisor := multiprocessing.parent_process():
-                threading.Thread(target=_stop_after, args=[supervisor.join], daemon=True).start()
         yield
-
-
-def _stop_after(wait: Callable[[], None]) -> None:
-    """A worker that outlived a killed supervisor would hold the port against the next start."""
-    wait()
-    signal.raise_signal(signal.SIGTERM)

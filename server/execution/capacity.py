@@ -1,4 +1,4 @@
-"""What one process takes on at once, and each organization's share of that. Past either, work is refused."""
+"""What one process takes on at once, and each organization's quota of that. Past either, work is refused."""
 
 import asyncio
 import gc
@@ -6,41 +6,57 @@ from collections.abc import Awaitable, Sequence
 from typing import Any
 
 from ...db.database import Database
+from ...db.engines.base import Source
 from ...db.engines.semaphore import TimedSemaphore
 from ...db.limits import KIB, MIB, overloaded
 from ...db.models import Row
+from ...resolvers.caller import Caller
 
 # This much is never refused, so small requests are served whatever large ones hold.
 SMALL_BYTES = 64 * KIB
 COLLECTED_BYTES = 32 * MIB
+LONG_AT_ONCE = 8
 
 
 def _waited_too_long() -> Exception:
     return overloaded("This organization's reads waited too long", "max_read_seconds")
 
 
+class _Throttled:
+    """Only a few of a long operation's statements queue at once, so its last do not time out behind its first."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._queued = asyncio.Semaphore(LONG_AT_ONCE)
+
+    async def fetch(self, sql: str, values: Sequence[Any] = ()) -> Sequence[Row]:
+        async with self._queued:
+            return await self._source.fetch(sql, values)
+
+
 class Quota:
-    """One organization's part. Its reads hold three quarters of the connections at most, or else two."""
+    """One organization's part of a process. Its reads hold three quarters of the connections at most, or else two."""
 
     def __init__(self, database: Database) -> None:
         self._engine = engine = database.engine
         seconds = database.limits.max_read_seconds
         self._unqueued = engine.read_connections // 4
         self._reads = TimedSemaphore(max(engine.read_connections // 2, 1), seconds, _waited_too_long)
-        # For operations of so many rows that they are large before any value is weighed.
-        self.long_reads = TimedSemaphore(1, seconds, _waited_too_long)
-        # Each root field that is under way runs one statement at a time.
+        # Operations that could read very many rows run one at a time, on `long_database`.
+        self.long_operations = TimedSemaphore(1, seconds, _waited_too_long)
+        # The root fields and the requests that are under way, and the bytes that they have reserved.
         self.fields = self.requests = self.held = 0
         self.database = database.reading_from(self)
+        self.long_database = database.reading_from(_Throttled(self))
 
     def fetch(self, sql: str, values: Sequence[Any] = ()) -> Awaitable[Sequence[Row]]:
-        return self._engine.fetch(sql, values) if self.fields <= self._unqueued else self._fetch_in_turn(sql, values)
+        return self._engine.fetch(sql, values) if self.fields <= self._unqueued else self._fetch_queued(sql, values)
 
-    async def _fetch_in_turn(self, sql: str, values: Sequence[Any]) -> Sequence[Row]:
+    async def _fetch_queued(self, sql: str, values: Sequence[Any]) -> Sequence[Row]:
         await self._reads.take()
         try:
             if self._engine.reads_inline:
-                # Such a read gives no one else a turn, and an operation can have a thousand.
+                # An inline read does not yield to the event loop, and an operation can have a thousand.
                 await asyncio.sleep(0)
             return await self._engine.fetch(sql, values)
         finally:
@@ -53,11 +69,12 @@ class Capacity:
         self.limits = database.limits
         self._quotas: dict[int | None, Quota] = {}
         self.requests = self.held = self._uncollected = 0
-        # What is left for operations that read without weighing. Each is counted at the most that it could load.
+        # What is left for operations that have no response budget. Each is counted at the most that it could load.
         self.spare = self.limits.max_held_bytes // 2
 
-    def quota(self, org: int | None) -> Quota:
-        """Callers without an organization have one share between them."""
+    def quota(self, caller: Caller | None) -> Quota:
+        """Callers without an organization have one quota between them."""
+        org = caller and caller.chosen_scope and caller.chosen_scope.org
         return self._quotas.get(org) or self._quotas.setdefault(org, Quota(self._database))
 
     def collect_after(self, size: int) -> None:
@@ -78,7 +95,7 @@ class Reservation:
         self._capacity = capacity
 
     def take(self, size: int) -> None:
-        """Hold more, if there is room. A request that is alone always has room: it has limits of its own."""
+        """Reserve more bytes, or refuse. A request that is alone always has room: it has limits of its own."""
         capacity, limits = self._capacity, self._capacity.limits
         if self.quota and size > 0 and self.size + size > SMALL_BYTES:
             if self.quota.held > self.size and self.quota.held + size > limits.max_org_held_bytes:
@@ -88,7 +105,7 @@ class Reservation:
         self.resize(self.size + size)
 
     def resize(self, size: int) -> None:
-        """For what is in memory already, or has left it."""
+        """Set the size without a check, for bytes that are in memory already or have left it."""
         if self.quota:
             self.quota.held += size - self.size
             self._capacity.held += size - self.size
@@ -98,3 +115,5 @@ class Reservation:
         if self.size > MIB:
             self._capacity.collect_after(self.size)
         self.resize(0)
+        # A read that outlives its cancelled request must not reserve again.
+        self.quota = None

@@ -1,23 +1,19 @@
-"""Generated functions that turn loaded values into a response.
+"""Generated functions that turn a root field's rows into its part of the response.
 
-They hold no logic for errors, null propagation or fragments. When one raises, or meets a null that the schema forbids,
-graphql-core's executor completes the same values. A client's text enters the code only as a quoted literal.
+They know nothing of errors or null propagation. When one raises, or meets a null that the schema forbids, graphql-core
+completes the same value. A client's text enters the code only as a quoted literal.
 """
 
 # graphql-core leaves the parameters of its generic types unknown.
-# pyright: reportUnknownVariableType=false, reportUnknownMemberType=false
+# pyright: reportUnknownVariableType=false, reportUnknownMemberType=false, reportUnknownArgumentType=false
 
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from graphql import GraphQLList, GraphQLNonNull, GraphQLObjectType
+from graphql import get_nullable_type, is_list_type, is_non_null_type, is_object_type
 
-from ...db.models import Row
 from ...resolvers.selections import Selected
-from ...schema.fields import Context, Derived
-from .binding import decoder_of
-
-Completer = Callable[[Row, Context], dict[str, Any]]
+from ...schema.fields import Derived
 
 
 def _forbidden_null() -> NoReturn:
@@ -34,37 +30,34 @@ class _Generator:
         self.names[name] = value
         return name
 
-    def function(self, type_name: str, fields: list[Selected], *, is_root: bool = False) -> str:
-        entries = ", ".join(f"{field.key!r}: {self._field(type_name, field, is_root)}" for field in fields)
-        name = self.name(None)
-        self.lines.append(f"def {name}(row, context): return {{{entries}}}")
+    def function(self, expression: str) -> str:
+        self.lines.append(f"def {(name := self.name(None))}(row, context): return {expression}")
         return name
 
-    def _field(self, type_name: str, field: Selected, is_root: bool) -> str:
+    def _object(self, type_name: str, fields: list[Selected]) -> str:
+        return self.function("{" + ", ".join(f"{one.key!r}: {self._field(type_name, one)}" for one in fields) + "}")
+
+    def _field(self, type_name: str, field: Selected) -> str:
         if field.name == "__typename":
             return repr(type_name)
-        decode = None
         if isinstance(field.source, Derived):
-            value = f"{self.name(field.source.read)}(row, context)"
+            source = f"{self.name(field.source.read)}(row, context)"
         elif field.source:
-            value = f"context.related[{self.name(field)}].get(row[{field.parent_column!r}])"
-        elif is_root:
-            value = f"row[{field.key!r}]"
+            source = f"context.prefetched[{self.name(field)}].get(row[{field.parent_column!r}])"
         else:
-            value, decode = f"row[{field.attribute!r}]", decoder_of(type_name, field.attribute)
-        return self._value(field.definition.type, field, value, "value", decode and self.name(decode))
+            source = f"row[{field.attribute!r}]"
+        return self.value(field.definition.type, field, source, "value", field.traits.decode)
 
-    def _value(self, type_: Any, field: Selected, source: str, variable: str, decode: str | None = None) -> str:
-        is_required = isinstance(type_, GraphQLNonNull)
-        type_ = type_.of_type if is_required else type_
-        value = f"{decode}({variable})" if decode else variable
-        if isinstance(type_, GraphQLList):
+    def value(self, type_: Any, field: Selected, source: str, variable: str, decode: object = None) -> str:
+        is_required, type_ = is_non_null_type(type_), get_nullable_type(type_)
+        value = f"{self.name(decode)}({variable})" if decode else variable
+        if is_list_type(type_):
             item = f"{variable}_item"
-            value = f"[{self._value(type_.of_type, field, item, item)} for {item} in {value}]"
-        elif isinstance(type_, GraphQLObjectType):
-            value = f"{self.function(type_.name, field.beneath[type_.name])}({value}, context)"
+            value = f"[{self.value(type_.of_type, field, item, item)} for {item} in {value}]"
+        elif is_object_type(type_):
+            value = f"{self._object(type_.name, field.beneath[type_.name])}({value}, context)"
         elif field.beneath:
-            by_type = ", ".join(f"{name!r}: {self.function(name, fields)}" for name, fields in field.beneath.items())
+            by_type = ", ".join(f"{name!r}: {self._object(name, fields)}" for name, fields in field.beneath.items())
             value = f"{{{by_type}}}[{value}['__typename']]({value}, context)"
         if value == variable and not is_required:
             return source
@@ -72,9 +65,9 @@ class _Generator:
         return f"({value} if {tested} is not None else {'null()' if is_required else 'None'})"
 
 
-def compile_completer(type_name: str, roots: list[Selected]) -> Completer:
-    """It takes the root fields' values, by response key."""
+def compile_completer(root: Selected) -> Callable[[Any, Any], Any]:
+    """The function takes the root field's value and the context."""
     generator = _Generator()
-    name = generator.function(type_name, roots, is_root=True)
+    name = generator.function(generator.value(root.definition.type, root, "row", "row"))
     exec("\n".join(generator.lines), generator.names)
     return generator.names[name]

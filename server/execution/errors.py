@@ -3,10 +3,11 @@
 import logging
 import re
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 from graphql import GraphQLError
+from strawberry.exceptions import StrawberryGraphQLError
 
 from ...db.columns import free_text
 from ...db.engines.base import cause_of
@@ -23,10 +24,14 @@ _STRING_OR_WORD = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\w+""")
 
 
 class BadRequest(Exception):
-    """graphql-core's findings about a request that it would not run."""
+    """graphql-core's errors about a request that it would not run."""
 
     def __init__(self, errors: Sequence[GraphQLError]) -> None:
         self.errors = errors
+
+
+def nested_too_deeply() -> Refusal:
+    return Refusal(Code.LIMIT_EXCEEDED, "The query's fragments or values are nested too deeply.")
 
 
 def field_path(parts: Iterable[str | int]) -> str:
@@ -52,10 +57,31 @@ def _tidy(message: str) -> str:
     return free_text(message if len(message) <= LONGEST_MESSAGE else f"{message[:half]}…{message[-half:]}")
 
 
-def field_error(error: GraphQLError) -> dict[str, Any]:
-    """An error that the executor met."""
-    cause = error.original_error
-    return {**error.formatted, **_entry(cause if isinstance(cause, Refusal) else _internal(cause or error))}
+def _field_error(error: GraphQLError, committed: Container[object]) -> dict[str, Any]:
+    """Of the exceptions that resolvers raise, only refusals and the denials of permission classes are shown."""
+    cause = error.original_error or error
+    if isinstance(cause, StrawberryGraphQLError):
+        details = dict(cause.extensions or {})
+        cause = Refusal(details.pop("code", Code.FORBIDDEN), cause.message or "This is not permitted.", **details)
+    refusal = cause if isinstance(cause, Refusal) else _internal(cause)
+    if error.path and error.path[0] in committed:
+        reason = f"The write is stored, but its result could not be read. {refusal.reason}"
+        refusal = Refusal(refusal.code, reason, refusal.field, **refusal.details, committed=True)
+    return {**(error.formatted if error.path else {}), **_entry(refusal)}
+
+
+def reply_of(result: Any, committed: Container[object]) -> Reply:
+    """From the result of graphql-core or Strawberry. Without data or a field at fault, the request did not run."""
+    reply: Reply = {"data": result.data}
+    if errors := result.errors:
+        has_run = result.data is not None or errors[0].path
+        if not has_run and not errors[0].original_error:
+            return failure(BadRequest(errors))
+        reply = (reply if has_run else {}) | {"errors": [_field_error(error, committed) for error in errors]}
+        # The frames may hold the very rows that were too large, in a cycle that would last until a collection.
+        for error in errors:
+            error.__traceback__ = (error.original_error or error).__traceback__ = None
+    return reply | {"extensions": result.extensions} if result.extensions else reply
 
 
 def _in_json_words(message: str) -> str:
@@ -75,4 +101,6 @@ def failure(error: Exception) -> Reply:
     """The reply to a request that did not run. It has no `data`."""
     if isinstance(error, BadRequest):
         return {"errors": [_finding(finding) for finding in error.errors]}
+    if isinstance(error, RecursionError):
+        error = nested_too_deeply()
     return {"errors": [_entry(error if isinstance(error, Refusal) else _internal(error))]}

@@ -1,210 +1,155 @@
-"""From query text to a plan: parsed and validated once for each text, planned once for each choice of its fields."""
+"""From query text to a plan: parsed and validated once for each text, and planned once for each choice of fields."""
 
 # graphql-core leaves the parameters of its generic types unknown.
-# pyright: reportUnknownVariableType=false
+# pyright: reportUnknownVariableType=false, reportUnknownMemberType=false, reportUnknownArgumentType=false
 
 import json
 from collections import Counter
-from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
+import graphql
 from cachetools import LRUCache
-from graphql import (
-    DirectiveNode,
-    DocumentNode,
-    FieldNode,
-    FragmentDefinitionNode,
-    GraphQLError,
-    GraphQLField,
-    GraphQLObjectType,
-    GraphQLSchema,
-    OperationDefinitionNode,
-    VariableNode,
-    Visitor,
-    get_named_type,
-    get_operation_ast,
-    is_abstract_type,
-    parse,
-    validate,
-    visit,
-)
-from graphql.execution.collect_fields import FragmentDetails, GroupedFieldSet, collect_fields, collect_subfields
+from graphql import GraphQLError, get_nullable_type
+from graphql.execution.collect_fields import FragmentDetails
 from graphql.execution.values import VariableValues
+from graphql.pyutils import Path
 from graphql.validation.rules import overlapping_fields_can_be_merged
 
 from ...db.errors import Code, Refusal
 from ...db.limits import KIB, Limits
-from ...resolvers.selections import Selected
-from .binding import resolver_of
-from .completers import Completer, compile_completer
+from ...resolvers.executor import Prepare
+from ...resolvers.root import TaskSchema
+from ...resolvers.selections import Selected, Selection, declared
+from .completers import compile_completer
 from .cost import Cost
-from .errors import BadRequest
-from .inputs import Arguments, Values, Variables
-from .places import with_fields
+from .errors import BadRequest, nested_too_deeply
+from .input_errors import RULES, variable_errors, with_fields
+from .inputs import Values, coercer, constant, filler, variables_in
 
-# The caches are bounded in characters of query text. A parsed one takes about a hundred bytes.
-CACHED_TEXT = 256 * KIB
-ENTRY_TEXT = 200
-FIELD_TEXT = 20
-_Scope = tuple[GraphQLSchema, dict[str, FragmentDetails], VariableValues]
+# The caches are bounded in characters of query text. A parsed character takes about a hundred bytes.
+CACHED_TEXT, ENTRY_TEXT, FIELD_TEXT = 256 * KIB, 200, 20
 # With its own budget graphql-core spends a second on 8 KiB that repeat one field. This allows 300 repeats.
 overlapping_fields_can_be_merged.MAX_COMPLEXITY_BUDGET = 100_000
-WAIT = "waitForTask"
 _WRITE = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-_INTROSPECTION = ("__schema", "__type")
-
-
-class _Switches(Visitor):
-    """Finds the variables of @skip and @include."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.names: set[str] = set()
-
-    def enter_directive(self, node: DirectiveNode, *_: object) -> None:
-        values = [argument.value for argument in node.arguments or ()]
-        self.names.update(value.name.value for value in values if isinstance(value, VariableNode))
 
 
 class Operation:
     """One valid operation of a document."""
 
-    def __init__(self, schema: GraphQLSchema, text: str, name: str | None, limits: Limits) -> None:
+    def __init__(self, planner: "Planner", text: str, name: str | None) -> None:
+        self.schema, self.limits = schema, limits = planner.schema, planner.limits
         limits.check("max_query_bytes", len(text.encode(errors="replace")), "The query has {} bytes")
         try:
-            self.document: DocumentNode = parse(text)
+            self.document = graphql.parse(text)
         except GraphQLError as error:
-            # The parser has a depth limit of its own, and only the words tell it from a syntax error.
-            raise _nested_too_deeply() if "nested too deeply" in error.message else BadRequest([error]) from None
-        if errors := validate(schema, self.document):
+            # The parser has a depth limit of its own, and only the message tells it from a syntax error.
+            raise nested_too_deeply() if "nested too deeply" in error.message else BadRequest([error]) from None
+        if errors := graphql.validate(schema, self.document, RULES):
             raise BadRequest(with_fields(errors, self.document))
-        node = get_operation_ast(self.document, name)
-        if node is None:
+        if (node := graphql.get_operation_ast(self.document, name)) is None:
             reason = f"The query has no operation named {name!r}." if name else "Name one of the query's operations."
             raise Refusal(Code.BAD_INPUT, reason, "operationName")
-        self.node: OperationDefinitionNode = node
-        self.name = name
-        self.kind: str = node.operation.value
-        self.weight = len(text) + ENTRY_TEXT
-        self.variables = Variables(schema, node.variable_definitions or (), limits)
-        switches = _Switches()
-        if "@" in text:
-            visit(self.document, switches)
-        self.switches = sorted(switches.names)
+        self.node, self.kind, self.weight = node, node.operation.value, len(text) + ENTRY_TEXT
+        self.definitions: Values = {one.variable.name.value: one for one in node.variable_definitions or ()}
+        self._types = types = {name: graphql.type_from_ast(schema, one.type) for name, one in self.definitions.items()}
+        self._coercers = [(n, coercer(types[n], limits), graphql.is_non_null_type(types[n])) for n in types]
+        defaults = {name: one.default_value for name, one in self.definitions.items() if one.default_value}
+        self._defaults = {name: constant(node, types[name]) for name, node in defaults.items()}
+        # The variables that @skip and @include may use.
+        self.switches = [n for n in types if "@" in text and get_nullable_type(types[n]) is graphql.GraphQLBoolean]
+
+    def variables(self, given: Values) -> Values:
+        values = self._defaults.copy()
+        try:
+            for name, coerce, is_required in self._coercers:
+                if name in given:
+                    values[name] = None if given[name] is None else coerce(given[name])
+                if is_required and values[name] is None:
+                    raise ValueError(name)
+        except Exception:
+            errors = variable_errors(self.schema, self.definitions.values(), self._types, given, self.limits)
+            raise BadRequest(errors) from None
+        return values
 
 
 class Plan:
-    def __init__(self, schema: GraphQLSchema, operation: Operation, variables: Values, limits: Limits) -> None:
-        self._schema = schema
-        self._limits = limits
-        self._operation = operation
-        self._fields = 0
-        self.arguments: list[tuple[Selected, Arguments]] = []
-        # Fragments can repeat a field thousands of times, and its arguments can be long.
-        self._read: dict[tuple[int, int], Arguments] = {}
-        definitions = operation.document.definitions
-        fragments = {
-            one.name.value: FragmentDetails(one) for one in definitions if isinstance(one, FragmentDefinitionNode)
-        }
-        scope = (schema, fragments, VariableValues({}, variables))
-        root_type = cast(GraphQLObjectType, schema.get_root_type(operation.node.operation))
+    def __init__(self, planner: "Planner", operation: Operation, variables: Values) -> None:
+        self.operation, definitions = operation, operation.document.definitions
+        named = [one for one in definitions if isinstance(one, graphql.FragmentDefinitionNode)]
+        environment = (
+            operation.schema,
+            {one.name.value: FragmentDetails(one) for one in named},
+            VariableValues({}, variables),
+        )
         try:
-            self.roots = self._select(scope, root_type, collect_fields(*scope, root_type, operation.node)[0], 1)
+            self.selection = Selection(operation.node, operation.limits, environment)
         except GraphQLError as error:
             raise BadRequest([error]) from None
-        self.cost = Cost(self.roots, limits)
-        # taskChangeCursor goes first: it promises to be older than all else that the operation reads.
-        resolved = sorted(
-            (root for root in self.roots if root.name[:2] != "__"), key=lambda root: root.name != "taskChangeCursor"
-        )
-        self.resolvers: list[tuple[Selected, Callable[..., Any]]] = [
-            (root, resolver_of(root.definition)) for root in resolved
-        ]
-        self.needs_caller = any(root.name != "_service" for root in resolved)
-        # Waits and subscriptions last long and do little, so they have limits of their own.
-        self.watchers = sum(root.name == WAIT or operation.kind == "subscription" for root in resolved)
+        roots, fields = self.selection.roots, self.selection.fields.values()
+        self.cost = Cost(roots, operation.limits)
+        self.weight = operation.weight + FIELD_TEXT * len(fields)
+        self.resolved = [root for root in roots if not root.name.startswith("__")]
+        self.needs_caller = not all(root.traits.is_public for root in self.resolved)
+        self.watchers = sum(root.traits.waits or operation.kind == "subscription" for root in self.resolved)
+        # Fragments can repeat a field thousands of times, and its arguments can be long.
+        shared: dict[tuple[int, int], tuple[Any, Counter[str]]] = {}
+        self._fillers: list[tuple[Selected, Any]] = []
         uses = Counter[str]()
-        for _, arguments in self.arguments:
-            uses.update(arguments.uses)
+        for field in (field for field in fields if field.definition.args):
+            if (key := (id(field.definition), id(field.node))) not in shared:
+                names = (name for one in field.node.arguments or () for name in variables_in(one.value))
+                shared[key] = filler(field.definition, field.node.arguments), Counter(names)
+            self._fillers.append((field, shared[key][0]))
+            uses.update(shared[key][1])
         self.repeated = {name: times for name, times in uses.items() if times > 1}
-        is_introspection = any(root.name in _INTROSPECTION for root in self.roots)
-        self.complete: Completer | None = None if is_introspection else compile_completer(root_type.name, self.roots)
-        self.weight = operation.weight + FIELD_TEXT * self._fields
+        for root in set(self.resolved) - {field.root for field in fields if not field.is_plain}:
+            root.complete = compile_completer(root)
+        # For a lone root field that the plan completes: its resolver, its path and the field.
+        self.direct: Any = None
+        if len(roots) == 1 and roots[0].complete and not planner.has_extensions:
+            (_, type_name, key), *_ = self.selection.fields
+            self.direct = declared(roots[0].definition).base_resolver.wrapped_func, Path(None, key, type_name), roots[0]
+
+    def arguments(self, variables: Values) -> dict[Selected, Any]:
+        arguments: dict[Selected, Any] = {}
+        for field, fill in self._fillers:
+            try:
+                arguments[field] = fill(variables)
+            except Exception:
+                try:
+                    graphql.get_argument_values(field.definition, field.node, VariableValues({}, variables))
+                except GraphQLError as error:
+                    raise BadRequest(with_fields([error], field.node)) from None
+                raise
+        return arguments
 
     def repeated_bytes(self, given: Values) -> int:
         """The size of the variables that are used more than once, written out at each use."""
-        try:
-            sizes = {name: len(_WRITE(given[name])) for name in self.repeated if name in given}
-        except RecursionError:
-            raise _nested_too_deeply() from None
-        defaults = self._operation.variables.default_lengths
-        size = sum(times * sizes.get(name, defaults.get(name, 0)) for name, times in self.repeated.items())
-        self._limits.check("max_body_bytes", size, "Written out at each use, the variables have {} bytes", "variables")
+        size = 0
+        for name, times in self.repeated.items():
+            span = self.operation.definitions[name].loc
+            size += times * (len(_WRITE(given[name])) if name in given else span.end - span.start)
+        what = "Written out at each use, the variables have {} bytes"
+        self.operation.limits.check("max_body_bytes", size, what, "variables")
         return size
 
-    def _arguments(self, definition: GraphQLField, node: FieldNode) -> Arguments:
-        key = (id(definition), id(node))
-        return self._read.get(key) or self._read.setdefault(key, Arguments(definition, node))
 
-    def _select(self, scope: _Scope, parent: GraphQLObjectType, fields: GroupedFieldSet, depth: int) -> list[Selected]:
-        selection: list[Selected] = []
-        for key, details in fields.items():
-            node = details[0].node
-            definition = self._schema.get_field(parent, node.name.value)
-            assert definition is not None, "The document was validated."
-            self._fields += 1
-            # Fragments can multiply a short text, so the limits are checked while it is expanded.
-            self._limits.check(
-                "max_query_fields", self._fields, "With its fragments spread the query has {} fields or more"
-            )
-            if not parent.name.startswith("__"):
-                self._limits.check("max_query_depth", depth, "The query is {} levels deep or more")
-            selected = Selected(key, node.name.value, definition)
-            if definition.args:
-                self.arguments.append((selected, self._arguments(definition, node)))
-            named: Any = get_named_type(cast(Any, definition).type)
-            for type_ in self._schema.get_possible_types(named) if is_abstract_type(named) else [named]:
-                if isinstance(type_, GraphQLObjectType):
-                    beneath = collect_subfields(*scope, self._operation.node, type_, details)[0]
-                    selected.beneath[type_.name] = self._select(scope, type_, beneath, depth + 1)
-            selection.append(selected)
-        return selection
-
-
-def _weight(entry: Operation | Plan) -> int:
-    return min(entry.weight, CACHED_TEXT)
-
-
-class Plans:
-    def __init__(self, schema: GraphQLSchema, limits: Limits) -> None:
-        self._schema = schema
-        self._limits = limits
-        self._operations = LRUCache[tuple[str, str | None], Operation](CACHED_TEXT, _weight)
-        self._plans = LRUCache[tuple[object, ...], Plan](2 * CACHED_TEXT, _weight)
+class Planner:
+    def __init__(self, schema: TaskSchema, limits: Limits) -> None:
+        self.schema, self.limits = schema._schema, limits  # pyright: ignore[reportPrivateUsage]
+        self.has_extensions = schema.extensions != (Prepare,)
+        self._operations = LRUCache[object, Operation](CACHED_TEXT, lambda entry: min(entry.weight, CACHED_TEXT))
+        self._plans = LRUCache[object, Plan](2 * CACHED_TEXT, lambda entry: min(entry.weight, CACHED_TEXT))
 
     def operation(self, text: str, name: str | None) -> Operation:
         try:
             return self._operations[text, name]
         except KeyError:
-            pass
-        try:
-            operation = self._operations[text, name] = Operation(self._schema, text, name, self._limits)
-        except RecursionError:
-            raise _nested_too_deeply() from None
-        return operation
+            return self._operations.setdefault((text, name), Operation(self, text, name))
 
     def plan(self, operation: Operation, variables: Values) -> Plan:
-        key = (operation, *[variables.get(name) for name in operation.switches])
+        key = (operation, *map(variables.get, operation.switches))
         try:
             return self._plans[key]
         except KeyError:
-            pass
-        try:
-            plan = self._plans[key] = Plan(self._schema, operation, variables, self._limits)
-        except RecursionError:
-            raise _nested_too_deeply() from None
-        return plan
-
-
-def _nested_too_deeply() -> Refusal:
-    return Refusal(Code.LIMIT_EXCEEDED, "The query's fragments or values are nested too deeply.")
+            return self._plans.setdefault(key, Plan(self, operation, variables))

@@ -3,18 +3,15 @@
 import asyncio
 import time
 import weakref
-from functools import cache
 from typing import Any, ClassVar, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 from websockets.protocol import State
 
+from ...db.limits import Limits
 from ..execution.capacity import SMALL_BYTES
-from ..settings import load_settings
 from ..transports.websocket import ENCODED_TEXT, CloseCode
-
-_settings = cache(load_settings)
 
 
 class _OnePacket:
@@ -50,6 +47,10 @@ class HttpConnection(HttpToolsProtocol):
     _head_bytes = 0
     _head_deadline = 0.0
 
+    def __init__(self, limits: Limits, **options: Any) -> None:
+        super().__init__(**options)
+        self._limits = limits
+
     def connection_made(self, transport: asyncio.Transport) -> None:  # pyright: ignore[reportIncompatibleMethodOverride]
         super().connection_made(transport)
         self._close_in(self.timeout_keep_alive)
@@ -72,9 +73,9 @@ class HttpConnection(HttpToolsProtocol):
 
     def _note_unfinished_head(self, size: int) -> None:
         if not self._head_bytes:
-            self._head_deadline = time.monotonic() + _settings().max_upload_seconds
+            self._head_deadline = time.monotonic() + self._limits.max_upload_seconds
         self._head_bytes += size
-        if self._head_bytes > _settings().max_header_bytes:
+        if self._head_bytes > self._limits.max_header_bytes:
             self.send_400_response("The address and headers are too long (TASKTRAIL_MAX_HEADER_BYTES).")
         elif not self.cycle or self.cycle.response_complete:
             self._close_in(self._head_deadline - time.monotonic())
@@ -89,12 +90,16 @@ class SocketConnection(WebSocketsSansIOProtocol):
     _all_bytes: ClassVar[int] = 0
     _bytes = 0
 
+    def __init__(self, limits: Limits, **options: Any) -> None:
+        super().__init__(**options)
+        self._limits = limits
+
     def data_received(self, data: bytes) -> None:
         super().data_received(data)
         gathered = len(self.conn.reader.buffer) + sum(map(len, self.frames))
         # A whole message counts until the application takes it.
         self._count(gathered if self.queue.empty() else max(gathered, self._bytes))
-        is_crowded = self._bytes < SocketConnection._all_bytes > _settings().max_held_bytes // 2
+        is_crowded = self._bytes < SocketConnection._all_bytes > self._limits.max_held_bytes // 2
         if is_crowded and self._bytes > SMALL_BYTES and not self.close_sent:
             self.conn.fail(CloseCode.TRY_LATER, "Too many large messages are arriving (TASKTRAIL_MAX_HELD_BYTES).")
             self.handle_parser_exception()

@@ -15,10 +15,8 @@ from ..settings import Settings
 from ..stopping import STOP_SIGNALS
 from ..telemetry.logs import configure_logs
 from ..telemetry.metrics import SHARED_FOLDER
-from .listener import BACKLOG
+from .worker import start_worker, uvicorn_config
 
-# Longer than proxies keep an idle connection, so that none reuses one just as it closes.
-KEEP_ALIVE_SECONDS = 75
 # A worker that is this slow to start or to answer its supervisor is replaced.
 UNRESPONSIVE_SECONDS = 30
 
@@ -52,28 +50,11 @@ def _supervise(config: uvicorn.Config, listener: socket.socket, settings: Settin
         sys.exit(STARTUP_FAILURE)
 
 
-def run_workers(listener: socket.socket, workers: int, settings: Settings) -> None:
+def run_workers(listener: socket.socket, workers: int, root_path: str, settings: Settings) -> None:
     """Serve until SIGINT or SIGTERM."""
     configure_logs(settings)
-    config = uvicorn.Config(
-        "tasktrail.server.app:create_app",
-        factory=True,
-        lifespan="on",
-        http="tasktrail.server.process.protocols:HttpConnection",
-        ws="tasktrail.server.process.protocols:SocketConnection",
-        workers=workers,
-        backlog=BACKLOG,
-        ws_max_size=settings.max_body_bytes,
-        ws_per_message_deflate=False,
-        log_config=None,
-        access_log=False,
-        server_header=False,
-        proxy_headers=bool(settings.trusted_proxies),
-        forwarded_allow_ips=[str(network) for network in settings.trusted_proxies],
-        timeout_keep_alive=KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=settings.shutdown_seconds,
-        timeout_worker_healthcheck=UNRESPONSIVE_SECONDS,
-    )
+    options = {"workers": workers, "root_path": root_path, "timeout_worker_healthcheck": UNRESPONSIVE_SECONDS}
+    config = uvicorn_config(start_worker, settings, factory=True, **options)
     if workers > 1:
         _supervise(config, listener, settings)
         return

@@ -1,4 +1,4 @@
-"""Reporting each request to the access log and the metrics. It is in the request's path only if one of them is on."""
+"""Middleware that reports each request to the access log and the metrics. It is used only if one of them is on."""
 
 import logging
 import time
@@ -30,7 +30,10 @@ class Observer:
         self._logs = logs
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
         metrics, started = self._metrics, time.perf_counter()
+        route = _route(scope["path"].removeprefix(scope.get("root_path", "")))
         notes = Notes(metrics.count_error if metrics else None)
         current_notes.set(notes)
         # What nginx calls a request whose client left before the answer.
@@ -53,7 +56,7 @@ class Observer:
             status = 500
             raise
         finally:
-            seconds, route = time.perf_counter() - started, _route(scope["path"])
+            seconds = time.perf_counter() - started
             if metrics:
                 metrics.open.dec()
                 metrics.requests.labels(route, status).inc()

@@ -81,3 +81,5 @@ def configure_logs(settings: Settings) -> None:
     logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
     logging.getLogger(OWN_LOGGER).setLevel(level)
     logging.captureWarnings(True)
+    # Starlette reports a failed start as a traceback with its messages. The application has logged it without them.
+    logging.getLogger("uvicorn.error").addFilter(lambda record: not str(record.msg).startswith("Traceback"))

@@ -20,9 +20,10 @@ BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 
 
 
 class Metrics:
-    def __init__(self, database: Database, hub: Hub) -> None:
-        self._database = database
-        self._hub = hub
+    _database: Database
+    _hub: Hub
+
+    def __init__(self) -> None:
         self._registry = own = CollectorRegistry()
         self.requests = Counter("tasktrail_requests", "HTTP requests answered.", ["route", "status"], registry=own)
         self.seconds = Histogram(
@@ -35,8 +36,7 @@ class Metrics:
         self._watchers = self._gauge("tasktrail_watchers", "Open subscriptions and waits.")
         self._workers = self._gauge("tasktrail_workers", "Worker processes.")
         self._workers.set(1)
-        commits = Counter("tasktrail_commits", "Transactions that changed tasks or batches.", registry=own)
-        database.writer.listeners.append(lambda _org: commits.inc())
+        self._commits = Counter("tasktrail_commits", "Transactions that changed tasks or batches.", registry=own)
         # A series that starts at its first error would hide that error from `increase`.
         for code in Code:
             self._errors.labels(code)
@@ -44,6 +44,10 @@ class Metrics:
         if SHARED_FOLDER in os.environ:
             self._registry = CollectorRegistry()
             MultiProcessCollector(self._registry)
+
+    def attach(self, database: Database, hub: Hub) -> None:
+        self._database, self._hub = database, hub
+        database.writer.listeners.append(lambda _org: self._commits.inc())
 
     def _gauge(self, name: str, description: str) -> Gauge:
         return Gauge(name, description, registry=self._registry, multiprocess_mode="livesum")

@@ -1,7 +1,7 @@
 """Which web pages may call the API. Credentials are never cookies, so a page can only use those that it holds."""
 
+from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
-from starlette.types import ASGIApp
 
 from ..settings import Settings
 
@@ -13,11 +13,9 @@ def _listed(settings: Settings) -> list[str]:
     return [origin.rstrip("/").lower() for origin in settings.allowed_origins]
 
 
-def with_cors(app: ASGIApp, settings: Settings) -> ASGIApp:
-    if not settings.allowed_origins:
-        return app
-    return CORSMiddleware(
-        app,
+def cors_middleware(settings: Settings) -> Middleware:
+    return Middleware(
+        CORSMiddleware,
         allow_origins=_listed(settings),
         allow_methods=["GET", "POST"],
         # Clients and tracers add headers of their own, and none of them grants anything.

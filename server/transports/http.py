@@ -1,9 +1,10 @@
-"""GraphQL over HTTP, as a bare ASGI endpoint: a framework's request and response objects cost more than a read."""
+"""GraphQL over HTTP, as an ASGI endpoint. Strawberry's own lacks the limits on bodies and the spec's statuses."""
 
 import asyncio
 import gzip
 from collections.abc import Awaitable
 from contextlib import suppress
+from functools import partial
 
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
@@ -15,10 +16,8 @@ from ..execution.capacity import SMALL_BYTES, Reservation
 from ..execution.errors import Reply, failure
 from ..execution.operations import Operations, Request
 from ..execution.persisted import UnknownHash
-from ..execution.plans import WAIT
 from ..pages.graphiql.page import graphiql_page
 from ..settings import Settings
-from .cors import with_cors
 from .headers import GRAPHQL_RESPONSE, JSON, Head, read_headers
 from .parsing import decode_json, parsed_size, request_of, url_parameters
 from .sse import notice_disconnect, send_events, send_in_pieces
@@ -60,6 +59,19 @@ async def _compressed(body: bytes) -> bytes:
     return await asyncio.to_thread(gzip.compress, body, 1, mtime=0)
 
 
+async def _while_connected(receive: Receive, running: Awaitable[Reply]) -> Reply | None:
+    """A wait would otherwise count against the limits for a minute after its client has left."""
+    reply = None
+    try:
+        async with asyncio.TaskGroup() as group:
+            watch = group.create_task(notice_disconnect(receive))
+            reply = await running
+            watch.cancel()
+    except* ClientDisconnect:
+        pass
+    return reply
+
+
 class HttpEndpoint:
     def __init__(self, operations: Operations, settings: Settings) -> None:
         self._operations = operations
@@ -70,12 +82,8 @@ class HttpEndpoint:
         # No shorter body can have too many values.
         self._plain_bytes = min(settings.max_anonymous_bytes, settings.max_body_values)
         self._uploads = Uploads(settings)
-        self._app = with_cors(self._answer, settings)
 
-    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-        return self._app(scope, receive, send)
-
-    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         head, status, headers, reservation = _UNREAD, None, (), Reservation(self._operations.capacity)
         try:
             try:
@@ -110,8 +118,7 @@ class HttpEndpoint:
                 with suppress(TimeoutError):
                     await send_in_pieces(send, body, self._settings.max_stall_seconds, is_last=True)
         finally:
-            if reservation.size:
-                reservation.release()
+            reservation.release()
 
     async def _reply(
         self, scope: Scope, receive: Receive, send: Send, head: Head, length: bytes, reservation: Reservation
@@ -135,15 +142,13 @@ class HttpEndpoint:
                 return await self._page(scope, receive, send)
         else:
             raise HttpRefusal(405, "Use POST, or GET for a query.", (b"allow", b"GET, POST"))
-        base_url = self._public_url or f"{scope['scheme']}://{head.host}"
+        base_url = self._public_url or f"{scope['scheme']}://{head.host}{scope.get('root_path', '')}"
         request = request_of(parameters, head.credentials, base_url, operations.persisted, reservation)
         if not is_post and operations.kind(request) == "mutation":
             raise HttpRefusal(405, "Use POST for a mutation.", (b"allow", b"POST"))
         if (head.accepts_events or not head.media_type) and self._is_streamed(head, request):
             return await send_events(operations, request, receive, send)
-        if WAIT in request.query and operations.kind(request) == "query":
-            return await self._execute_while_connected(request, receive)
-        return await operations.execute(request)
+        return await operations.execute(request, partial(_while_connected, receive))
 
     def _is_streamed(self, head: Head, request: Request) -> bool:
         if not head.accepts_events:
@@ -199,15 +204,3 @@ class HttpEndpoint:
             raise HttpRefusal(413, refusal) from None
         if reservation.quota:
             await self._admit(credentials, reservation, size)
-
-    async def _execute_while_connected(self, request: Request, receive: Receive) -> Reply | None:
-        """A wait would otherwise keep its place for a minute after its client has left."""
-        reply = None
-        try:
-            async with asyncio.TaskGroup() as group:
-                watch = group.create_task(notice_disconnect(receive))
-                reply = await self._operations.execute(request)
-                watch.cancel()
-        except* ClientDisconnect:
-            pass
-        return reply

@@ -241,7 +241,7 @@ class SocketEndpoint:
             # Before the socket is accepted, this answers 403.
             await send({"type": "websocket.close"})
             return
-        own_url = f"{'https' if scope['scheme'] == 'wss' else 'http'}://{host}"
+        own_url = f"{'https' if scope['scheme'] == 'wss' else 'http'}://{host}{scope.get('root_path', '')}"
         base_url = (self._settings.public_url or own_url).rstrip("/")
         connection = _Connection(self._operations, headers, base_url, receive, send)
         await connection.serve(scope)

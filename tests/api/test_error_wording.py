@@ -1,5 +1,7 @@
 """Refusals speak of JSON and GraphQL, not of Python."""
 
+import re
+
 import pytest
 
 FIRST = "query($n: Int!) { tasks(first: $n) { totalCount } }"
@@ -29,3 +31,49 @@ def test_a_wrong_literal_is_quoted_as_it_was_written(api):
 def test_a_body_that_cannot_be_read_is_refused_in_plain_words(api, body, cause):
     reply = api.http.post(f"{api.url}/graphql", content=body, headers={"Content-Type": "application/json"}).json()
     assert reply["errors"][0]["message"] == f"The body is not valid JSON in UTF-8: {cause}."
+
+
+@pytest.mark.parametrize("given", ["2027-01-01", "2027-01-01T09:30", "2027-01-01 09:30:00.5"])
+def test_a_time_without_an_offset_is_answered_with_examples_that_are_accepted(api, given):
+    query = "query($after: DateTime) { tasks(filter: {createdAfter: $after}) { totalCount } }"
+    examples = re.search(r"write (\S+) or (\S+)\.$", api.error(query, after=given)["message"]).groups()
+    assert all(example.startswith("2027-01-01T") for example in examples)
+    assert [api.one(query, after=example) for example in examples] == [{"totalCount": 0}] * 2
+
+
+@pytest.mark.parametrize(
+    ("literal", "field"),
+    [
+        ('userId: ["u1"]', "filter.userId"),
+        ("userId: {a: 1}", "filter.userId"),
+        ("userId: 1", "filter.userId"),
+        ('type: ["a", ["b"]]', "filter.type[1]"),
+        ("status: [PENDING, {a: 1}]", "filter.status[1]"),
+        ("createdAfter: [1]", "filter.createdAfter"),
+        ("hasUser: []", "filter.hasUser"),
+    ],
+)
+def test_a_wrong_literal_names_its_field(api, literal, field):
+    error = api.error(f"{{ tasks(filter: {{{literal}}}) {{ totalCount }} }}")
+    assert (error["code"], error.get("field")) == ("BAD_INPUT", field)
+
+
+UPDATES = "mutation($inputs: [UpdateTaskInput!]!) { updateTasks(inputs: $inputs) { changed } }"
+
+
+@pytest.mark.parametrize(
+    ("change", "field"),
+    [({"progress": float("nan")}, "progress"), ({"output": {"a": [1, float("-inf")]}}, "output.a[1]")],
+)
+def test_a_number_that_json_does_not_have_names_its_field(api, change, field):
+    error = api.error(UPDATES, inputs=[{"id": "a", "progress": 1}, {"id": "b", **change}])
+    assert (error["code"], error["field"]) == ("BAD_INPUT", f"inputs[1].{field}")
+
+
+def test_each_wrong_value_of_a_variable_names_its_field(api):
+    errors = api.reply(UPDATES, inputs=[{"progress": "x"}, {}, {"tags": ["a", 1]}, {"nothing": 1}])["errors"]
+    assert [error["extensions"]["field"] for error in errors] == [
+        "inputs[0].progress",
+        "inputs[2].tags[1]",
+        "inputs[3]",
+    ]

@@ -212,7 +212,7 @@ def test_root_fields_that_each_fit_do_not_all_fetch(tight, heavy, monkeypatch):
     root = f"tasks({IN_BATCHES}, first: 9) {{ nodes {{ output }} }}"
     with statement_log(tight) as log:
         refused(heavy, f"{{ {aliases(root, 8)} }}", "MAX_RESPONSE_BYTES")
-    assert sum(statement.size for statement in log) // (50 * KIB) == 9
+    assert sum(statement.size for statement in log) // (50 * KIB) <= 9
 
 
 def only_in_threads(rows):

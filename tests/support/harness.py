@@ -14,7 +14,8 @@ import uvicorn
 from cluster import free_port
 from tasktrail.db import accounts
 from tasktrail.db.times import SECOND, system_clock
-from tasktrail.server.app import Application
+from tasktrail.server.app import create_app
+from tasktrail.server.process.worker import uvicorn_config
 from tasktrail.server.settings import Settings
 
 COMMAND = [sys.executable, "-P", "-m", "tasktrail.cli.main"]
@@ -105,16 +106,20 @@ class Client:
 
 
 class Server:
-    """The application on uvicorn in a thread of this process, where a test can reach its clock and its database."""
+    """The application on production's protocols and event loop, in a thread, where a test can reach its internals."""
 
-    def __init__(self, database_url, **settings):
+    def __init__(self, database_url, *, schema=None, clock=None, mount=lambda app: app, **settings):
         self.database_url = database_url
-        self.clock = Clock()
-        self.app = Application(Settings(database_url=database_url, **settings), self.clock)
+        self.clock = clock or Clock()
+        self.app = create_app(Settings(database_url=database_url, **settings), schema, self.clock)
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self._uvicorn = uvicorn.Server(uvicorn.Config(self.app, port=self.port, log_config=None, access_log=False))
-        self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), daemon=True)
+        self._uvicorn = uvicorn.Server(uvicorn_config(mount(self.app), self.app.settings, port=self.port))
+        self._thread = threading.Thread(target=self._run, daemon=True)
+
+    def _run(self):
+        with asyncio.Runner(loop_factory=self._uvicorn.config.get_loop_factory()) as runner:
+            runner.run(self._serve())
 
     async def _serve(self):
         self._loop = asyncio.get_running_loop()
