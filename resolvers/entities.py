@@ -54,16 +54,16 @@ async def _entities(
     limits.check("max_list_values", len(representations), "There are {} values", "representations")
     entities: list[Row | Refusal | None] = [None] * len(representations)
     wanted: defaultdict[str, dict[int, str]] = defaultdict(dict)
-    for place, representation in enumerate(representations):
+    for index, representation in enumerate(representations):
         try:
             type_name, entity_id = _reference(representation, selected.beneath, limits)
-            wanted[type_name][place] = entity_id
+            wanted[type_name][index] = entity_id
         except Refusal as refusal:
-            entities[place] = refusal.within(f"representations[{place}]")
+            entities[index] = refusal.within(f"representations[{index}]")
     for type_name, ids in wanted.items():
         found = await records(context, by_id(selected, MODELS.get(type_name), extra=(TYPENAME,)), list(ids.values()))
-        for place, entity_id in ids.items():
-            entities[place] = found.get(entity_id)
+        for index, entity_id in ids.items():
+            entities[index] = found.get(entity_id)
     return entities
 
 

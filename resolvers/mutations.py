@@ -25,8 +25,8 @@ T = TypeVar("T")
 Reason = Annotated[str | None, about("Is kept as the failureReason.")]
 
 
-def _draft(info: Info, model: Table, place: str, input: object) -> CheckedInput:
-    return CheckedInput.of(model, place, given(vars(input)), info.context.database.limits)
+def _draft(info: Info, model: Table, path: str, input: object) -> CheckedInput:
+    return CheckedInput.of(model, path, given(vars(input)), info.context.database.limits)
 
 
 def _check_count(info: Info, field: str, tasks: Sequence[object]) -> None:
@@ -35,7 +35,7 @@ def _check_count(info: Info, field: str, tasks: Sequence[object]) -> None:
 
 def _task_drafts(info: Info, field: str, inputs: Sequence[object]) -> list[CheckedInput]:
     _check_count(info, field, inputs)
-    return [_draft(info, models.Task, f"{field}[{place}]", one) for place, one in enumerate(inputs)]
+    return [_draft(info, models.Task, f"{field}[{index}]", one) for index, one in enumerate(inputs)]
 
 
 def _id(info: Info, value: str, field: str = "id") -> str:
@@ -120,7 +120,9 @@ async def update_task(info: Info, input: Annotated[UpdateTaskInput, about("The t
 async def update_tasks(info: Info, inputs: Annotated[list[UpdateTaskInput], about("The updates.")]) -> list[Row]:
     _check_count(info, "inputs", inputs)
     limits = info.context.database.limits
-    drafts = [task_commands.update_draft(f"inputs[{at}]", given(vars(one)), limits) for at, one in enumerate(inputs)]
+    drafts = [
+        task_commands.update_draft(f"inputs[{index}]", given(vars(one)), limits) for index, one in enumerate(inputs)
+    ]
     return await _payloads(info, models.Task, await _write(info, task_commands.update_tasks(drafts)))
 
 
@@ -135,7 +137,7 @@ async def cancel_task(info: Info, id: TaskId, reason: Reason = UNSET) -> Row:
 )
 async def delete_tasks(info: Info, ids: Annotated[list[ID], about("An unknown id is passed over.")]) -> Row:
     _check_count(info, "ids", ids)
-    checked = [_id(info, task_id, f"ids[{place}]") for place, task_id in enumerate(ids)]
+    checked = [_id(info, task_id, f"ids[{index}]") for index, task_id in enumerate(ids)]
     return {"deleted_ids": await _write(info, task_commands.delete_tasks(checked))}
 
 

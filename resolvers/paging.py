@@ -40,8 +40,8 @@ class Paging:
             if (after, before, self._last) != (None, None, None):
                 raise Refusal(Code.BAD_INPUT, "offset goes with first alone, not with last or a cursor.", "offset")
 
-    def _beyond(self, place: tuple[int, int], order: Order, *, inclusive: bool = False) -> Condition:
-        time, number = place
+    def _beyond(self, cursor: tuple[int, int], order: Order, *, inclusive: bool = False) -> Condition:
+        time, number = cursor
         if order.descending:
             return where(order.column, "short_of", time, number + inclusive)
         return where(order.column, "past", time, number - inclusive)
@@ -60,13 +60,13 @@ class Paging:
     def other_side(self, selected: frozenset[str]) -> Range | None:
         """The read that tells whether a row lies behind the start of the page, if the operation asks that."""
         if self._is_backward:
-            place, order, asked = self._before, self.order, _HAS_NEXT
+            cursor, order, asked = self._before, self.order, _HAS_NEXT
         else:
-            place, order, asked = self._after, self.order.reversed(), _HAS_PREVIOUS
+            cursor, order, asked = self._after, self.order.reversed(), _HAS_PREVIOUS
         if asked not in selected:
             return None
-        if place:
-            return [*self.conditions, self._beyond(place, order, inclusive=True)], order, 1, 0
+        if cursor:
+            return [*self.conditions, self._beyond(cursor, order, inclusive=True)], order, 1, 0
         return (self.conditions, self.order, 1, 0) if self._offset else None
 
     def cut(self, rows: Sequence[Row], has_other_side: bool) -> tuple[Sequence[Row], bool, bool]:

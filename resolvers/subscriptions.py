@@ -194,7 +194,7 @@ async def watch_changes(
         while True:
             if is_behind:
                 entries, reached, is_behind = await feed.follow(context.database, scope, conditions, position, CATCH_UP)
-                # Neither a quick SQLite read nor a write to a client that keeps up gives anyone else a turn.
+                # Neither an inline SQLite read nor a write to a quick client yields to the event loop.
                 await asyncio.sleep(0)
             else:
                 offered, is_behind = await _next(context, watcher)

@@ -15,7 +15,7 @@ from ..db.writes.inputs import checked_name
 from ..resolvers import signing
 from ..resolvers.caller import Caller
 
-# A key is read again after this long, so that revoking it takes hold in every process.
+# A key is read again after this long, so that its revocation reaches every process.
 TRUST_SECONDS = 1.0
 MOST_REMEMBERED = 10_000
 ORGANIZATION_HEADER = "Tasktrail-Organization"

@@ -1,4 +1,4 @@
-"""Background work that runs side by side, so that one slow or failing part holds up no other."""
+"""Background tasks that run concurrently, so that a slow or failing one delays no other."""
 
 import asyncio
 import logging
@@ -11,13 +11,13 @@ from ..db.errors import Refusal
 
 logger = logging.getLogger("tasktrail")
 
-# After a failure, so that an outage does not flood the log.
+# The pause after a failure, so that an outage does not flood the log.
 PAUSE_SECONDS = 1
 
 
 @contextmanager
 def logging_failures(what: str) -> Generator[None]:
-    """Log a failure and go on. Whatever was not done is found again by a later round."""
+    """Log a failure and go on. The next poll finds the unfinished work again."""
     try:
         yield
     except Refusal as refusal:

@@ -15,11 +15,11 @@ from .callbacks.delivery import open_session
 from .callbacks.scheduler import POLL_SECONDS, CallbackScheduler
 from .settings import Settings
 
-Chore = Callable[[Database, Row], AsyncIterator[None]]
+Sweep = Callable[[Database, Row], AsyncIterator[None]]
 
 
 async def _repeat(what: str, step: Callable[[], Awaitable[None]], clock: Clock, period: int = 0) -> None:
-    """Run a step now, and then once in each period of the clock, or without one at every poll."""
+    """Run a step now, and then once in each `period`. Without a period it runs at every poll."""
     while True:
         started, wait = clock(), max(period, PAUSE_SECONDS * SECOND)
         with logging_failures(what):
@@ -31,30 +31,30 @@ async def _repeat(what: str, step: Callable[[], Awaitable[None]], clock: Clock, 
             await asyncio.sleep(POLL_SECONDS)
 
 
-async def _start_timeouts(database: Database, lanes: KeyedTasks) -> None:
+async def _start_timeouts(database: Database, tasks: KeyedTasks) -> None:
     for owner in await deadlines.overdue_owners(database):
-        lanes.start(owner, partial(deadlines.time_out, database, *owner))
+        tasks.start(owner, partial(deadlines.time_out, database, *owner))
 
 
-async def _take_turns(what: str, database: Database, *chores: Chore) -> None:
-    """Do the chores of every organization, a piece of each in turn."""
-    turns = deque(chore(database, org) for org in await accounts.organizations(database) for chore in chores)
-    while turns:
-        pieces = turns.popleft()
+async def _round_robin(what: str, database: Database, *sweeps: Sweep) -> None:
+    """Run the sweeps for every organization, one transaction of each at a time."""
+    queue = deque(sweep(database, org) for org in await accounts.organizations(database) for sweep in sweeps)
+    while queue:
+        steps = queue.popleft()
         with logging_failures(what):
-            async for _ in pieces:
-                turns.append(pieces)
+            async for _ in steps:
+                queue.append(steps)
                 break
-        # A quick SQLite read gives requests no turn.
+        # An inline SQLite read does not yield to the event loop.
         await asyncio.sleep(0)
 
 
 async def apply_retention(database: Database) -> None:
-    await _take_turns("Retention", database, retention.delete_old_batches, retention.delete_old_tasks)
+    await _round_robin("Retention", database, retention.delete_old_batches, retention.delete_old_tasks)
 
 
-async def keep_house(database: Database) -> None:
-    await _take_turns("Housekeeping", database, retention.prune_tombstones, retention.drop_empty_rollups)
+async def housekeeping(database: Database) -> None:
+    await _round_robin("Housekeeping", database, retention.prune_tombstones, retention.drop_empty_rollups)
 
 
 async def run_jobs(database: Database, settings: Settings) -> None:
@@ -69,4 +69,4 @@ async def run_jobs(database: Database, settings: Settings) -> None:
         jobs.create_task(_repeat("Finding deadlines", partial(_start_timeouts, database, timeouts), clock))
         jobs.create_task(_repeat("Finding callbacks", CallbackScheduler(database, session, receivers).start_due, clock))
         jobs.create_task(_repeat("Retention", partial(apply_retention, database), clock, MINUTE))
-        jobs.create_task(_repeat("Housekeeping", partial(keep_house, database), clock, HOUR))
+        jobs.create_task(_repeat("Housekeeping", partial(housekeeping, database), clock, HOUR))

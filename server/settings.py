@@ -24,7 +24,7 @@ class Settings(BaseSettings, Limits):  # pyright: ignore[reportIncompatibleVaria
     callback_allowed_networks: Annotated[list[IPvAnyNetwork], NoDecode, CommaList] = []
     # A folder with the npm packages that GraphiQL needs. Without it the page loads them from a CDN.
     graphiql_assets: DirectoryPath | None = None
-    # Proxies whose X-Forwarded-Proto and X-Forwarded-For are believed.
+    # Proxies whose X-Forwarded-Proto and X-Forwarded-For are trusted.
     trusted_proxies: Annotated[list[IPvAnyNetwork], NoDecode, CommaList] = []
     metrics: bool = False
     access_log: bool = False

@@ -1,4 +1,4 @@
-"""Hearing at once that the process is to stop."""
+"""Telling the application at once of a signal to stop."""
 
 import asyncio
 import signal

@@ -21,7 +21,7 @@ ATTEMPT_SECONDS = 15
 # Shorter than servers commonly keep an idle connection, so that a request is seldom sent into one that is closing.
 KEEP_ALIVE_SECONDS = 1.5
 
-# The first that fits. None quotes the error, which may hold addresses, credentials or what the receiver sent.
+# The first match is used. No text quotes the error, which may hold addresses, credentials or what the receiver sent.
 _CAUSES: list[tuple[type[Exception], str]] = [
     (DestinationRefused, "The destination is not a public address, nor in TASKTRAIL_CALLBACK_ALLOWED_NETWORKS."),
     (TimeoutError, f"The receiver did not answer within {ATTEMPT_SECONDS} seconds."),
@@ -60,10 +60,10 @@ def body_of(callback: Row, record: Row | None) -> bytes:
 
 def _signed_headers(callback: Row, body: bytes) -> dict[str, str]:
     secret: str = callback["webhook_secret"]
-    # A number is never reused, unless the database is put back to a backup; hence the rest.
+    # A record's number is reused only after a backup is restored. The time and id tell those records apart.
     identity = f"{callback['number']}:{callback['finished_at']}:{callback['id']}"
     message_id = "msg_" + hmac.digest(secret.encode(), identity.encode(), "sha256")[:16].hex()
-    # The receiver holds this against its own clock, so it is the real time and not the database's.
+    # The receiver compares this with its own clock, so it is the real time and not the injected one.
     now = datetime.now(UTC)
     return {
         "webhook-id": message_id,

@@ -91,7 +91,7 @@ def _in_json_words(message: str) -> str:
     return message.replace(" not to be None.", " not to be null.")
 
 
-def _finding(error: GraphQLError) -> dict[str, Any]:
+def _request_error(error: GraphQLError) -> dict[str, Any]:
     extensions = {"code": Code.BAD_INPUT, **(error.extensions or {})}
     note_error(extensions["code"])
     return {**error.formatted, "message": _in_json_words(_tidy(error.message)), "extensions": extensions}
@@ -100,7 +100,7 @@ def _finding(error: GraphQLError) -> dict[str, Any]:
 def failure(error: Exception) -> Reply:
     """The reply to a request that did not run. It has no `data`."""
     if isinstance(error, BadRequest):
-        return {"errors": [_finding(finding) for finding in error.errors]}
+        return {"errors": [_request_error(one) for one in error.errors]}
     if isinstance(error, RecursionError):
         error = nested_too_deeply()
     return {"errors": [_entry(error if isinstance(error, Refusal) else _internal(error))]}

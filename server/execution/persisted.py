@@ -12,7 +12,7 @@ from ...db.limits import Limits
 from .errors import BadRequest
 
 _FIELD = "extensions.persistedQuery"
-# What an entry takes besides its text: the hash, and its places in the cache's tables.
+# What an entry takes besides its text: the hash, and its slots in the cache's tables.
 _ENTRY_BYTES = 400
 
 

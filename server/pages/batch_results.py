@@ -55,7 +55,7 @@ async def _lines(
         await confirm()
         yield b"".join([_line(form.of(task)) for task in tasks])
         sent += len(tasks)
-        # Neither a quick SQLite read nor a send to a quick client gives other requests a turn.
+        # Neither an inline SQLite read nor a send to a quick client yields to the event loop.
         await asyncio.sleep(0)
     if sent < len(numbers):
         raise _deleted()
@@ -65,7 +65,7 @@ async def batch_output(request: Request, database: Database, authenticator: Auth
     link: str = request.path_params["link"]
 
     async def batch_number() -> int:
-        """Raises unless the link holds at this moment."""
+        """Raises unless the link is valid at this moment."""
         key = await authenticator.key(signing.signer_of(link))
         claims, expires_at = signing.verify(key, "output", link)
         signing.check_expiry(expires_at, database.clock())

@@ -1,4 +1,4 @@
-"""uvicorn's protocols, with bounds on what they gather before the application hears of it."""
+"""uvicorn's protocols, with limits on what they buffer before the application sees it."""
 
 import asyncio
 import time
@@ -85,7 +85,7 @@ class HttpConnection(HttpToolsProtocol):
 
 
 class SocketConnection(WebSocketsSansIOProtocol):
-    """uvicorn gathers each message whole, on any number of sockets at once."""
+    """uvicorn buffers each message whole, on any number of sockets at once."""
 
     _all_bytes: ClassVar[int] = 0
     _bytes = 0

@@ -29,14 +29,14 @@ Header = tuple[bytes, bytes]
 GZIP_FROM = 1400
 # Compressing more would hold up other requests for over a millisecond.
 GZIP_IN_THREAD_FROM = 128 * KIB
-# For a request that did not run, where the client accepts the media type under which statuses have meaning.
+# The statuses of a request that did not run, under application/graphql-response+json.
 _STATUSES = {Code.UNAUTHENTICATED: 401, Code.FORBIDDEN: 403, Code.UNAVAILABLE: 503, Code.INTERNAL: 500}
-# Stands for headers that were refused.
+# Used for the reply where the headers themselves are refused.
 _UNREAD = read_headers([])[0]
 
 
 class HttpRefusal(Exception):
-    """Without a status it is answered as an operation's own refusal would be."""
+    """A request that is refused before it runs. Without a status, the refusal's code decides that."""
 
     def __init__(self, status: int | None, refusal: Refusal | str, *headers: Header) -> None:
         self.status = status

@@ -70,10 +70,10 @@ def _marks(text: str) -> int:
 
 
 def parsed_size(body: bytes, limits: Limits) -> int:
-    """What JSON counts as in memory once it is parsed. Refuses more keys and values than a body may have."""
+    """An estimate of the memory that the JSON takes once it is parsed. Refuses more keys and values than a body may have."""
     text, most = body.decode("latin-1"), limits.max_body_values
-    # Each value but the outermost follows a mark, and so does each key. Marks within strings are ruled out only if
-    # they would decide.
+    # Each key, and each value but the outermost, follows one of `,:[{`. Those characters also occur within strings,
+    # which are slow to skip, so that is done only where the plain count is over the limit.
     values = _marks(text)
     if values > most:
         text = text.replace("\\\\", "").replace('\\"', "")

@@ -1,4 +1,7 @@
-"""GraphQL over Server-Sent Events, with a connection for each operation."""
+"""GraphQL over Server-Sent Events, with a connection for each operation.
+
+Strawberry's handler neither bounds what a stalled client holds nor cuts that client off.
+"""
 
 import asyncio
 from contextlib import aclosing
@@ -30,7 +33,7 @@ async def notice_disconnect(receive: Receive) -> None:
 
 
 async def send_in_pieces(send: Send, body: bytes, stall_seconds: float, *, is_last: bool) -> None:
-    """Ends once the client has taken nearly all. Given the whole, the server would keep it for as long as it took."""
+    """Returns once the client has read nearly all. uvicorn would buffer a whole body, uncounted, for any time."""
     for end in range(_PIECE_BYTES, len(body) + _PIECE_BYTES, _PIECE_BYTES):
         piece, has_more = body[end - _PIECE_BYTES : end], end < len(body) or not is_last
         async with asyncio.timeout(stall_seconds):

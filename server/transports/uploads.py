@@ -1,4 +1,4 @@
-"""Request bodies that are still arriving. One timer watches them all: a timer each would slow every request."""
+"""Request bodies that are still arriving. They are limited in time, and also in number."""
 
 import asyncio
 import time
@@ -10,7 +10,7 @@ Upload = asyncio.Task[Any]
 
 
 class Uploads(dict[Upload, float]):
-    """When each began, oldest first. One that is too slow is taken out and cancelled."""
+    """The start time of each, oldest first. One that is too slow is removed and cancelled."""
 
     def __init__(self, limits: Limits) -> None:
         self.seconds = limits.max_upload_seconds

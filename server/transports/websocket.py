@@ -1,4 +1,7 @@
-"""GraphQL over a WebSocket, in the graphql-transport-ws protocol."""
+"""GraphQL over a WebSocket, in the graphql-transport-ws protocol.
+
+Strawberry's handler has no backpressure or byte limits, and shares one context among a socket's operations.
+"""
 
 import asyncio
 import json
@@ -23,7 +26,7 @@ PROTOCOL = "graphql-transport-ws"
 INIT_SECONDS = 10
 # An ASGI extension: a text message given as UTF-8. As a str, one emoji would make a large reply four times as large.
 ENCODED_TEXT = "tasktrail.encoded_text"
-# All that a close frame holds.
+# The longest reason that fits a close frame.
 _REASON_BYTES = 123
 _INIT_BYTES = 512 * KIB
 _LARGE_EVENT = 256 * KIB
@@ -124,7 +127,7 @@ class _Connection:
             raise _Close(CloseCode.INIT_TIMEOUT, "Connection initialisation timeout") from None
         while True:
             await self._take_message()
-            # The operation gets its turn, and no more are taken while replies wait for the client to read them.
+            # Let the operation start. No further message is read while a reply waits for the client to take it.
             await asyncio.sleep(0)
             async with self._sending:
                 pass
@@ -149,14 +152,14 @@ class _Connection:
         match message.get("type"):
             case "connection_init":
                 self._initialise(payload)
-                await self._say(b'{"type":"connection_ack"}')
+                await self._send_text(b'{"type":"connection_ack"}')
             case "subscribe":
                 await self._subscribe(_id(message), payload, size)
             case "complete":
                 if task := self._running.pop(_id(message), None):
                     task.cancel()
             case "ping":
-                await self._say(_PONG)
+                await self._send_text(_PONG)
             case "pong":
                 pass
             case _:
@@ -193,14 +196,14 @@ class _Connection:
         async with aclosing(self._operations.encoded_stream(request)) as replies:
             async for body, refusal in replies:
                 if refusal is None:
-                    await self._say(_frame("next", operation_id, body))
+                    await self._send_text(_frame("next", operation_id, body))
                     if len(body) > _LARGE_EVENT and self._operations.kind(request) == "subscription":
                         # Only a further write waits for the client to take this one, which is held until then.
-                        await self._say(_PONG)
-        # The id is free before the client hears so.
+                        await self._send_text(_PONG)
+        # The id is free before the client is told so.
         del self._running[operation_id]
         if refusal is None:
-            await self._say(_frame("complete", operation_id))
+            await self._send_text(_frame("complete", operation_id))
             return
         await self._refuse(operation_id, refusal)
         has_lapsed = (
@@ -212,9 +215,9 @@ class _Connection:
                 raise _Close(CloseCode.FORBIDDEN, "Forbidden")
 
     async def _refuse(self, operation_id: str, reply: Reply) -> None:
-        await self._say(_frame("error", operation_id, orjson.dumps(reply["errors"])))
+        await self._send_text(_frame("error", operation_id, orjson.dumps(reply["errors"])))
 
-    async def _say(self, text: bytes) -> None:
+    async def _send_text(self, text: bytes) -> None:
         content = {ENCODED_TEXT: text} if self._takes_encoded else {"text": text.decode()}
         await self._write({"type": "websocket.send", **content})
 

@@ -6,7 +6,7 @@ from operating import organization
 from receiver import Receiver, callback_when
 from tasktrail.db import accounts
 from tasktrail.db.jobs import retention
-from tasktrail.server.jobs import apply_retention, keep_house
+from tasktrail.server.jobs import apply_retention, housekeeping
 from writing import cursor_now, delete
 
 DAY = 86_400
@@ -136,7 +136,7 @@ def test_a_cursor_from_before_pruned_deletions_is_refused(server, monkeypatch):
     missing_none = cursor_now(api)
     server.clock.skip(6 * DAY)
     delete(api, late)
-    server.run(keep_house(server.app.database))
+    server.run(housekeeping(server.app.database))
     assert len(api.one(CHANGES, after=missing_one)["changes"]) == 2
 
     server.clock.skip(DAY)
@@ -150,7 +150,7 @@ def test_empty_rollups_are_dropped_and_counts_stay_right(server, monkeypatch):
     api, stats = server.new_org(), "{ taskStats(groupBy: [STATUS]) { status count credits } }"
     api.create({"id": "t", "credits": 0.5})
     api.update(id="t", **DONE)
-    server.run(keep_house(server.app.database))
+    server.run(housekeeping(server.app.database))
     assert {row["status"] for row in rows(server, api, "rollup")} == {"COMPLETED"}
     api.create({"credits": 2})
     counted = {group["status"]: (group["count"], group["credits"]) for group in api.one(stats)}
