@@ -70,7 +70,7 @@ def _marks(text: str) -> int:
 
 
 def parsed_size(body: bytes, limits: Limits) -> int:
-    """An estimate of the memory that the JSON takes once it is parsed. Refuses more keys and values than a body may have."""
+    """About how much memory the JSON takes once it is parsed. Refuses more keys and values than a body may have."""
     text, most = body.decode("latin-1"), limits.max_body_values
     # Each key, and each value but the outermost, follows one of `,:[{`. Those characters also occur within strings,
     # which are slow to skip, so that is done only where the plain count is over the limit.
