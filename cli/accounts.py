@@ -20,17 +20,18 @@ key_commands = typer.Typer(no_args_is_help=True, help="The keys with which progr
 Name = Annotated[str, typer.Argument(help="The organization's name.")]
 MaxRunning = Annotated[str | None, typer.Option(metavar="N", help="How many batches may run at once, or 'none'.")]
 KeepDays = Annotated[str | None, typer.Option(metavar="N", help="Delete finished work after N days, or 'forever'.")]
-_LARGEST_OPTION = 1_000_000
+_MAX_OPTION_VALUE = 1_000_000
 
 
-def _options(**given: str | None) -> dict[str, int | None]:
+def _parse_options(**given: str | None) -> dict[str, int | None]:
+    """Options that were not given are left out, and those set to "none" or "forever" become None."""
     options: dict[str, int | None] = {}
     for name, text in given.items():
         if text in ("none", "forever"):
             options[name] = None
         elif text is not None:
-            if not (text.isdecimal() and len(text) < 10 and 1 <= int(text) <= _LARGEST_OPTION):
-                reason = f"Expected a whole number from 1 to {_LARGEST_OPTION:,}, 'none' or 'forever'."
+            if not (text.isdecimal() and len(text) < 10 and 1 <= int(text) <= _MAX_OPTION_VALUE):
+                reason = f"Expected a whole number from 1 to {_MAX_OPTION_VALUE:,}, 'none' or 'forever'."
                 raise Refusal(Code.BAD_INPUT, reason, "--" + name.replace("_", "-"))
             options[name] = int(text)
     return options
@@ -40,7 +41,7 @@ def _print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> N
     table = Table(*headings, box=None, pad_edge=False)
     for row in rows:
         table.add_row(*map(str, row))
-    # Wide enough that no cell is cut, on a terminal or in a pipe.
+    # Wide enough that no cell is truncated, on a terminal or in a pipe.
     Console(width=10_000, highlight=False).print(table)
 
 
@@ -52,14 +53,14 @@ def _print_organizations(orgs: Iterable[Row]) -> None:
 @org_commands.command("create")
 def create_org(name: Name, max_running_batches: MaxRunning = None, keep_days: KeepDays = None) -> None:
     """Make an organization. By default it has no limit and keeps everything."""
-    options = _options(max_running_batches=max_running_batches, keep_days=keep_days)
+    options = _parse_options(max_running_batches=max_running_batches, keep_days=keep_days)
     _print_organizations([with_database(lambda database: accounts.create_organization(database, name, **options))])
 
 
 @org_commands.command("set")
 def set_org(name: Name, max_running_batches: MaxRunning = None, keep_days: KeepDays = None) -> None:
     """Change an organization's options. One that is not given stays as it is."""
-    options = _options(max_running_batches=max_running_batches, keep_days=keep_days)
+    options = _parse_options(max_running_batches=max_running_batches, keep_days=keep_days)
     if not options:
         raise Refusal(Code.BAD_INPUT, "Give --max-running-batches or --keep-days.")
     _print_organizations([with_database(lambda database: accounts.set_organization(database, name, **options))])

@@ -17,14 +17,15 @@ from ..db.transfer.imports import Effect
 from ..db.transfer.staging import open_staging_area
 from ..db.writes.inputs import checked_name
 from .importers import storing
-from .importers.checking import Intake
+from .importers.checking import Checker
 from .importers.reading import Options
 from .running import OrgOption, progress_bars, with_database
 
 commands = typer.Typer()
 
 
-def _step(progress: Progress, title: str, total: int | None) -> storing.Advance:
+def _start_phase(progress: Progress, title: str, total: int | None) -> storing.Advance:
+    """Replace the progress bar with a new one, and return the function that advances it."""
     for finished in progress.task_ids:
         progress.remove_task(finished)
     bar = progress.add_task(title, total=total)
@@ -37,7 +38,7 @@ def _step(progress: Progress, title: str, total: int | None) -> storing.Advance:
     return advance
 
 
-def _zone(name: str) -> ZoneInfo:
+def _parse_timezone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
@@ -45,12 +46,12 @@ def _zone(name: str) -> ZoneInfo:
         raise Refusal(Code.BAD_INPUT, reason, "--timezone") from None
 
 
-def _summary(org: str, effects: Counter[Effect], repeats: int) -> str:
+def _summary(org: str, effects: Counter[Effect], duplicates: int) -> str:
     summary = f"{org}: {effects['new']:,} new, {effects['changed']:,} changed, {effects['unchanged']:,} unchanged"
     if effects["outdated"]:
         summary += f", {effects['outdated']:,} passed over because the stored record is newer or finished"
-    if repeats:
-        summary += f", {repeats:,} merged into another record with the same id"
+    if duplicates:
+        summary += f", {duplicates:,} merged into another record with the same id"
     return f"{summary}."
 
 
@@ -62,20 +63,20 @@ def import_files(
     timezone: Annotated[str | None, typer.Option(metavar="ZONE", help="The zone of times without an offset.")] = None,
 ) -> None:
     """Import from AceDataCloud, agent-swarm, sync.so, Fotor, OpenAI or Anthropic, or restore an export."""
-    zone = None if timezone is None else _zone(timezone)
+    zone = None if timezone is None else _parse_timezone(timezone)
 
     async def work(database: Database) -> str:
         organization = await accounts.organization(database, org)
         batch_id = None if batch is None else checked_name(batch, "--batch", database.limits)
-        with open_staging_area() as spool, progress_bars() as progress:
-            intake = Intake(files, Options(database.limits, batch_id, zone), spool)
-            await intake.check(database, organization, _step(progress, "Checking", None))
-            advance = _step(progress, "Storing", len(spool))
-            if intake.export:
-                effects = await storing.restore(database, organization["number"], spool, intake.export, advance)
+        with open_staging_area() as staging, progress_bars() as progress:
+            checker = Checker(files, Options(database.limits, batch_id, zone), staging)
+            await checker.check(database, organization, _start_phase(progress, "Checking", None))
+            advance = _start_phase(progress, "Storing", len(staging))
+            if checker.export:
+                effects = await storing.restore(database, organization["number"], staging, checker.export, advance)
             else:
-                effects = await storing.store(database, organization["number"], spool, advance)
-        return _summary(org, effects, intake.repeats)
+                effects = await storing.store(database, organization["number"], staging, advance)
+        return _summary(org, effects, checker.duplicates)
 
     print(with_database(work, is_bulk=True))
 
@@ -90,7 +91,7 @@ def export(org: OrgOption) -> None:
             count = await exports.export(database, number, sys.stdout.buffer.write)
             sys.stdout.buffer.flush()
         except BrokenPipeError:
-            # Typer ends quietly, as `export | head` expects.
+            # Typer exits on this without a message, which is what `export | head` needs.
             raise
         except OSError as error:
             raise Refusal(Code.UNAVAILABLE, f"Cannot write the export: {error.strerror}.") from None

@@ -1,4 +1,4 @@
-"""Running a command's work on the database."""
+"""What the commands share: opening the database, progress bars and the `--org` option."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -23,7 +23,10 @@ def progress_bars() -> Progress:
 
 
 def with_database(work: Callable[[Database], Awaitable[T]], *, is_bulk: bool = False) -> T:
-    """Open the database that the settings name, migrate it, and do the work."""
+    """Open and migrate the configured database, and run `work` on it in a new event loop.
+
+    `is_bulk` tunes the garbage collector and the database connection for writing many rows.
+    """
     settings = load_settings()
     if is_bulk:
         collect_seldom()

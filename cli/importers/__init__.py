@@ -1,1 +1,1 @@
-"""Reading the files of other systems, one module for each."""
+"""The `import` command's two phases, checking and storing. `sources` has the reader for each system's records."""

@@ -1,4 +1,4 @@
-"""Which source a record is from."""
+"""Detects a record's source from its top-level keys."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -7,7 +7,7 @@ from ...db.errors import Code, Refusal
 from .reading import Record, Source
 from .sources import acedata, agent_swarm, anthropic, fotor, openai, sync
 
-# The more particular shapes come first.
+# The first match wins, so sources with more specific keys come first.
 SOURCES = [
     agent_swarm.TASK,
     anthropic.BATCH,
@@ -23,7 +23,7 @@ SOURCES = [
 
 @lru_cache(maxsize=256)
 def _source_of(keys: frozenset[str]) -> Source | None:
-    return next((source for source in SOURCES if any(sign <= keys for sign in source.signs)), None)
+    return next((source for source in SOURCES if any(key_set <= keys for key_set in source.key_sets)), None)
 
 
 def source_of(keys: Iterable[str]) -> Source | None:

@@ -1,4 +1,4 @@
-"""Taking one source record apart into columns. A refusal names the field as the source spells it."""
+"""Converts one record of another system into column values. Errors use that system's name for the field."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -16,7 +16,7 @@ from ...db.writes.inputs import digest_of
 T = TypeVar("T")
 Record = dict[str, Any]
 # The API gives metrics as GraphQL Ints.
-_LARGEST_COUNT = 2**31 - 1
+_MAX_COUNT = 2**31 - 1
 
 
 class Options(NamedTuple):
@@ -26,23 +26,24 @@ class Options(NamedTuple):
 
 
 class Source(NamedTuple):
-    """One shape of record. It is recognised by having all the keys of any of its `signs`."""
+    """One record format of one system. A record matches if it has all the keys of any of the `key_sets`."""
 
     origin: str
     title: str
-    signs: list[set[str]]
-    read: Callable[["Reading"], list[Snapshot]]
+    key_sets: list[set[str]]
+    read: Callable[["RecordReader"], list[Snapshot]]
     model: Table = Task
-    # Its lists are newest first, so they are stored from the end: records of one instant then keep their order.
+    # Whether the system lists records newest first. They are then stored in reverse, so that records with the same
+    # creation time keep their order.
     newest_first: bool = False
 
 
-def bad(field: str, reason: str) -> Refusal:
+def bad_input(field: str, reason: str) -> Refusal:
     return Refusal(Code.BAD_INPUT, reason, field)
 
 
-class Reading:
-    """What is read is removed from `record`, and what is left there becomes the metadata."""
+class RecordReader:
+    """Builds the snapshot of one record. The `take` methods remove keys from `record`; the rest become metadata."""
 
     def __init__(self, record: Record, model: Table, origin: str, options: Options) -> None:
         self.record = record
@@ -54,17 +55,19 @@ class Reading:
     def require(self, *keys: str) -> None:
         for key in keys:
             if self.record.get(key) in (None, ""):
-                raise bad(key, "This is missing or empty.")
+                raise bad_input(key, "This is missing or empty.")
 
     def set(self, column: str, value: object, field: str) -> None:
-        kind = self._columns[column]
+        column_type = self._columns[column]
         try:
-            self.values[column] = kind.default if value is None else kind.encode(value, self.options.limits)
+            self.values[column] = (
+                column_type.default if value is None else column_type.encode(value, self.options.limits)
+            )
         except Refusal as refusal:
             raise refusal.within(field) from None
 
     def take(self, **keys: str) -> None:
-        """Give each column the value of a key, where the record has that key."""
+        """For each `column=key`, move the key's value into the column. A key that the record lacks is skipped."""
         record = self.record
         for column, key in keys.items():
             if key in record:
@@ -78,30 +81,30 @@ class Reading:
     def set_time(self, column: str, value: object, field: str) -> None:
         if isinstance(value, str):
             try:
-                moment = read_iso(value)
-                value = moment if moment.tzinfo else self._in_zone(moment, field)
+                time = read_iso(value)
+                value = time if time.tzinfo else self._in_zone(time, field)
             except ValueError:
-                # The column says what is wrong with a string that is no time.
+                # `set` below refuses the string, with the column's own message.
                 pass
         elif isinstance(value, float) and not math.isfinite(value):
-            raise bad(field, f"{value} is not a time.")
+            raise bad_input(field, f"{value} is not a time.")
         self.set(column, value, field)
 
-    def _in_zone(self, moment: datetime, field: str) -> datetime:
+    def _in_zone(self, time: datetime, field: str) -> datetime:
         zone = self.options.timezone
         if zone is None:
-            raise bad(field, f"{moment} has no UTC offset. Name its zone with --timezone, such as --timezone UTC.")
-        moment = moment.replace(tzinfo=zone)
-        if moment.utcoffset() != moment.replace(fold=1).utcoffset():
-            raise bad(field, f"{moment:%F %T} is skipped or repeated by a clock change in {zone}. Give its offset.")
-        return moment
+            raise bad_input(field, f"{time} has no UTC offset. Name its zone with --timezone, such as --timezone UTC.")
+        time = time.replace(tzinfo=zone)
+        if time.utcoffset() != time.replace(fold=1).utcoffset():
+            raise bad_input(field, f"{time:%F %T} is skipped or repeated by a clock change in {zone}. Give its offset.")
+        return time
 
     def set_text(self, text: object, field: str) -> None:
         self.set("text", text, field)
         self.set("preview", text, field)
 
     def set_link(self, column: str, url: object, field: str) -> None:
-        """For the sources, an empty link is none."""
+        """Sources use an empty string for a missing URL, so store that as null."""
         self.set(column, None if url == "" else url, field)
 
     def set_callback(self, url: object, field: str) -> None:
@@ -110,7 +113,7 @@ class Reading:
             self.values |= {"callback_status": "SKIPPED", "callback_attempts": 0}
 
     def set_error(self, error: object, field: str, code_key: str = "code") -> None:
-        """From `{code, message}`, or from a bare message."""
+        """Set the error code and failure reason from a `{code, message}` object or a plain message."""
         if isinstance(error, dict):
             code, message = cast(Record, error).get(code_key), cast(Record, error).get("message")
             self.set("error_code", str(code) if type(code) is int else code, f"{field}.{code_key}")
@@ -119,7 +122,7 @@ class Reading:
             self.set("failure_reason", error, field)
 
     def take_request(self, key: str, batch_id: str | None = None) -> None:
-        """A result line has no id of its own that lasts, so it gets one from its batch and its name there."""
+        """Take a result line's request id. The line has no stable task id, so derive one from that and the batch id."""
         batch_id = batch_id or self.options.batch_id
         if batch_id is None:
             raise Refusal(Code.BAD_INPUT, "A result line does not say which batch it is from. Name it with --batch ID.")
@@ -127,51 +130,56 @@ class Reading:
         self.take(request_id=key)
         self.values |= {"batch_id": batch_id, "id": f"task_{digest_of([batch_id, self.values['request_id']])[:24]}"}
 
-    def set_metrics(self, total: int | None, rest: str, field: str, **counts: int) -> int:
-        """Gives how many of the total no count covers. They go to the metric `rest`, so that the metrics add up."""
+    def set_metrics(self, total: int | None, remainder_metric: str, field: str, **counts: int) -> int:
+        """Set a batch's metrics. What `counts` leave of `total` is added to `remainder_metric`, and is returned."""
         counted = sum(counts.values())
         total = counted if total is None else total
-        if not counted <= total <= _LARGEST_COUNT:
-            raise bad(field, f"The counts add up to {counted:,}, which does not fit a total of {total:,}.")
+        if not counted <= total <= _MAX_COUNT:
+            raise bad_input(field, f"The counts add up to {counted:,}, which does not fit a total of {total:,}.")
         self.values |= dict.fromkeys(("pending", "processing", "completed", "failed", "cancelled"), 0) | counts
         self.values["total"] = total
-        self.values[rest] += total - counted
+        self.values[remainder_metric] += total - counted
         return total - counted
 
     def snapshot(self, unsets: tuple[str, ...] = ()) -> Snapshot:
+        """`unsets` names the metadata keys to remove from the stored record if this record lacks them."""
         if self.record:
             try:
                 self.set("metadata", self.record, "the keys that go into metadata")
             except Refusal:
+                # Name the key at fault, if a single one is.
                 for key, value in self.record.items():
                     self.set("metadata", value, key)
                 raise
         return Snapshot(self.model, self.values, unsets)
 
 
-def batch_source(origin: str, title: str, signs: list[set[str]], read: Callable[[Reading], list[Snapshot]]) -> Source:
-    return Source(origin, title, signs, read, Batch, newest_first=True)
+def batch_source(
+    origin: str, title: str, key_sets: list[set[str]], read: Callable[[RecordReader], list[Snapshot]]
+) -> Source:
+    return Source(origin, title, key_sets, read, Batch, newest_first=True)
 
 
-def object_in(value: object, field: str) -> Record:
-    """Null reads as an empty object."""
+def parse_object(value: object, field: str) -> Record:
+    """Check that a value is a JSON object. Null counts as an empty one."""
     if value is not None and not isinstance(value, dict):
-        raise bad(field, f"Expected an object, not {type(value).__name__}.")
+        raise bad_input(field, f"Expected an object, not {type(value).__name__}.")
     return cast(Record, value or {})
 
 
-def word_in(value: object, field: str, meanings: Mapping[str, T]) -> tuple[str, T]:
-    """A keyword in lower case, and its meaning."""
-    word = value.strip().lower() if isinstance(value, str) else None
-    if word is None or word not in meanings:
+def parse_keyword(value: object, field: str, mapping: Mapping[str, T]) -> tuple[str, T]:
+    """Look up a keyword, ignoring case. Returns it in lower case, and the value that it maps to."""
+    keyword = value.strip().lower() if isinstance(value, str) else None
+    if keyword is None or keyword not in mapping:
         found = "nothing" if value is None else repr(value)[:60]
-        raise bad(field, f"Expected one of {', '.join(meanings)}; found {found}.")
-    return word, meanings[word]
+        raise bad_input(field, f"Expected one of {', '.join(mapping)}; found {found}.")
+    return keyword, mapping[keyword]
 
 
-def count_in(counts: Record, field: str, *spellings: str) -> int:
-    key = next((key for key in spellings if key in counts), spellings[0])
+def parse_count(counts: Record, field: str, *keys: str) -> int:
+    """The non-negative integer under the first of `keys` that is present."""
+    key = next((key for key in keys if key in counts), keys[0])
     count = counts.get(key)
-    if isinstance(count, bool) or not isinstance(count, int | float) or not 0 <= count <= _LARGEST_COUNT or count % 1:
-        raise bad(f"{field}.{key}", f"Expected a count, not {'nothing' if count is None else repr(count)[:60]}.")
+    if isinstance(count, bool) or not isinstance(count, int | float) or not 0 <= count <= _MAX_COUNT or count % 1:
+        raise bad_input(f"{field}.{key}", f"Expected a count, not {'nothing' if count is None else repr(count)[:60]}.")
     return int(count)

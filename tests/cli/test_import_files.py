@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from importing import RESULT_FILES, SAMPLES, Org, fotor, lines, sample
 from tasktrail.cli.importers import documents
 from tasktrail.cli.importers.detection import SOURCES, source_of
-from tasktrail.cli.importers.reading import Options, Reading
+from tasktrail.cli.importers.reading import Options, RecordReader
 from tasktrail.db.errors import Refusal
 from tasktrail.db.limits import Limits
 from tasktrail.db.transfer import staging
@@ -198,7 +198,7 @@ def test_any_value_in_any_place_is_read_or_refused():
                 original = container[key]
                 for container[key] in (None, True, -1, 1e400, 10**400, "", "\ud83d", [[]], {"code": []}):
                     try:
-                        source.read(Reading(json.loads(json.dumps(record)), source.model, source.origin, options))
+                        source.read(RecordReader(json.loads(json.dumps(record)), source.model, source.origin, options))
                     except Refusal as refusal:
                         assert refusal.field, (name, key)
                 container[key] = original

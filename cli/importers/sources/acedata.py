@@ -1,24 +1,24 @@
-"""AceDataCloud's `openai_list_tasks` and `openai_get_task`."""
+"""Tasks from AceDataCloud's `openai_list_tasks` and `openai_get_task`."""
 
 from typing import cast
 
 from ....db.transfer.merging import Snapshot
-from ..reading import Reading, Record, Source, bad, object_in
+from ..reading import Record, RecordReader, Source, bad_input, parse_object
 
 
 def _first_url(response: Record) -> str | None:
     match response:
-        # An image that came inline is in the output, and is no link.
+        # A `data:` URL is the image itself. It is already stored in the output, so it is not used as the result URL.
         case {"data": [{"url": str(url)}, *_]} if not url.startswith("data:"):
             return url
         case _:
             return None
 
 
-def _read(task: Reading) -> list[Snapshot]:
+def _read(task: RecordReader) -> list[Snapshot]:
     record, values = task.record, task.values
     record.pop("mcp_task_polling", None)
-    request = object_in(record.get("request"), "request")
+    request = parse_object(record.get("request"), "request")
     response = cast(Record, record["response"]) if isinstance(record.get("response"), dict) else {}
     task.require("id", "created_at")
     task.take(id="id", trace_id="trace_id", type="type", application_id="application_id", user_id="user_id")
@@ -31,8 +31,8 @@ def _read(task: Reading) -> list[Snapshot]:
 
     success = response.get("success")
     if not isinstance(success, bool | None):
-        raise bad("response.success", f"Expected true or false, not {type(success).__name__}.")
-    # There is no status; this is how AceDataCloud's own client tells it.
+        raise bad_input("response.success", f"Expected true or false, not {type(success).__name__}.")
+    # The record has no status field. Derive the status as AceDataCloud's own client does.
     if "finished_at" not in values:
         values["status"] = "PROCESSING"
     elif response.get("error") or success is False:
@@ -44,5 +44,5 @@ def _read(task: Reading) -> list[Snapshot]:
     return [task.snapshot()]
 
 
-_SIGNS = [{"request", "created_at"}, {"request", "response"}, {"trace_id", "response"}, {"trace_id", "_id"}]
-TASK = Source("AceDataCloud", "AceDataCloud task", _SIGNS, _read, newest_first=True)
+_KEY_SETS = [{"request", "created_at"}, {"request", "response"}, {"trace_id", "response"}, {"trace_id", "_id"}]
+TASK = Source("AceDataCloud", "AceDataCloud task", _KEY_SETS, _read, newest_first=True)

@@ -1,8 +1,8 @@
-"""agent-swarm's `GET /api/tasks`, with full or slim rows."""
+"""Tasks from agent-swarm's `GET /api/tasks`, as full rows or as its abridged ("slim") rows."""
 
 from ....db.statuses import TERMINAL
 from ....db.transfer.merging import Snapshot
-from ..reading import Reading, Source, word_in
+from ..reading import RecordReader, Source, parse_keyword
 
 _STATUSES = {
     **dict.fromkeys(("backlog", "unassigned", "offered", "reviewing", "pending"), "PENDING"),
@@ -14,17 +14,18 @@ _STATUSES = {
     "superseded": "CANCELLED",
 }
 _HEARTBEAT_TYPES = ("heartbeat", "heartbeat-checklist", "boot-triage")
-# A rejected offer and a removed title show only as keys that are gone. Slim rows never have offeredAt.
+# agent-swarm omits these keys once an offer is rejected or a title is removed, so a missing key clears the stored one.
+# Slim rows never have offeredAt, so there its absence means nothing.
 _SLIM_UNSETS = ("title", "offeredTo", "acceptedAt")
 _FULL_UNSETS = (*_SLIM_UNSETS, "offeredAt")
 
 
-def _read(task: Reading) -> list[Snapshot]:
+def _read(task: RecordReader) -> list[Snapshot]:
     record, values = task.record, task.values
-    # Its MCP tool has another name for the cut text.
+    # agent-swarm's MCP tool gives truncated text, as `taskPreview`.
     text_key = "taskPreview" if "taskPreview" in record and "task" not in record else "task"
     task.require("id", text_key, "createdAt", "lastUpdatedAt")
-    values["stage"], values["status"] = word_in(record.pop("status", None), "status", _STATUSES)
+    values["stage"], values["status"] = parse_keyword(record.pop("status", None), "status", _STATUSES)
     task.set_text(record.pop(text_key), text_key)
     tags = record.get("tags")
     task.take(id="id", key="key", type="taskType", source="source", tags="tags", credits="totalCostUsd")
@@ -37,5 +38,5 @@ def _read(task: Reading) -> list[Snapshot]:
     return [task.snapshot(_FULL_UNSETS if "wasPaused" in record else _SLIM_UNSETS)]
 
 
-_SIGNS = [{"task", "lastUpdatedAt"}, {"taskPreview", "lastUpdatedAt"}, {"dependsOn", "agentId"}]
-TASK = Source("agent-swarm", "agent-swarm task", _SIGNS, _read, newest_first=True)
+_KEY_SETS = [{"task", "lastUpdatedAt"}, {"taskPreview", "lastUpdatedAt"}, {"dependsOn", "agentId"}]
+TASK = Source("agent-swarm", "agent-swarm task", _KEY_SETS, _read, newest_first=True)

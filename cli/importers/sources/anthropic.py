@@ -1,24 +1,24 @@
 """Anthropic's message batches, and the lines of their results."""
 
 from ....db.transfer.merging import Snapshot
-from ..reading import Reading, Source, batch_source, count_in, object_in, word_in
+from ..reading import RecordReader, Source, batch_source, parse_count, parse_keyword, parse_object
 
 _ORIGIN = "Anthropic"
 _HAS_ENDED = {"in_progress": False, "canceling": False, "ended": True}
 _RESULT_STATUSES = {"succeeded": "COMPLETED", "errored": "FAILED", "canceled": "CANCELLED", "expired": "TIMED_OUT"}
 
 
-def _read_batch(batch: Reading) -> list[Snapshot]:
+def _read_batch(batch: RecordReader) -> list[Snapshot]:
     record, values = batch.record, batch.values
     record.pop("type", None)
     batch.require("id", "created_at", "request_counts")
     batch.take(id="id")
     batch.take_times(created_at="created_at")
     batch.set_link("output_url", record.pop("results_url", None), "results_url")
-    # The counts stay in the metadata, where errored and expired are still apart.
-    given = object_in(record["request_counts"], "request_counts")
+    # The `failed` metric adds errored and expired together, so the original counts are also kept in the metadata.
+    reported = parse_object(record["request_counts"], "request_counts")
     processing, succeeded, errored, canceled, expired = (
-        count_in(given, "request_counts", key) for key in ("processing", *_RESULT_STATUSES)
+        parse_count(reported, "request_counts", key) for key in ("processing", *_RESULT_STATUSES)
     )
     counts = {"processing": processing, "completed": succeeded, "failed": errored + expired, "cancelled": canceled}
     batch.set_metrics(None, "processing", "request_counts", **counts)
@@ -27,26 +27,30 @@ def _read_batch(batch: Reading) -> list[Snapshot]:
     was_cancelled = record.get("cancel_initiated_at") is not None
     if was_cancelled:
         batch.set_time("updated_at", record["cancel_initiated_at"], "cancel_initiated_at")
-    _, has_ended = word_in(record.get("processing_status"), "processing_status", _HAS_ENDED)
+    _, has_ended = parse_keyword(record.get("processing_status"), "processing_status", _HAS_ENDED)
     if has_ended:
         batch.require("ended_at")
         batch.take_times(finished_at="ended_at")
         values["updated_at"] = values["finished_at"]
-        # Anthropic does not say how a batch ended, so the rule for our own batches does.
+        # Anthropic reports no outcome for a batch, so derive one by the rule for tasktrail's own batches.
         values["status"] = "CANCELLED" if was_cancelled else "COMPLETED" if succeeded else "FAILED"
     else:
         values["status"] = "PROCESSING"
     return [batch.snapshot(unsets=("ended_at",))]
 
 
-def _read_result(task: Reading) -> list[Snapshot]:
+def _read_result(task: RecordReader) -> list[Snapshot]:
     task.take_request("custom_id")
-    result = object_in(task.record.pop("result", None), "result")
-    task.values["stage"], task.values["status"] = word_in(result.pop("type", None), "result.type", _RESULT_STATUSES)
-    if message := object_in(result.pop("message", None), "result.message"):
+    result = parse_object(task.record.pop("result", None), "result")
+    task.values["stage"], task.values["status"] = parse_keyword(
+        result.pop("type", None), "result.type", _RESULT_STATUSES
+    )
+    if message := parse_object(result.pop("message", None), "result.message"):
         task.set("output", message, "result.message")
         task.set("external_id", message.get("id"), "result.message.id")
-    task.set_error(object_in(result.get("error"), "result.error").get("error"), "result.error.error", code_key="type")
+    task.set_error(
+        parse_object(result.get("error"), "result.error").get("error"), "result.error.error", code_key="type"
+    )
     if result:
         task.record["result"] = result
     return [task.snapshot()]

@@ -2,10 +2,11 @@
 
 from ....db.statuses import TERMINAL
 from ....db.transfer.merging import Snapshot
-from ..reading import Reading, Source, batch_source, count_in, object_in, word_in
+from ..reading import RecordReader, Source, batch_source, parse_count, parse_keyword, parse_object
 
 _ORIGIN = "OpenAI"
-# Each with the metric for the requests that have neither completed nor failed.
+# For each OpenAI status: tasktrail's status, and the metric for requests that OpenAI counts as neither completed nor
+# failed.
 _STATUSES = {
     "validating": ("PENDING", "pending"),
     "in_progress": ("PROCESSING", "processing"),
@@ -19,49 +20,49 @@ _STATUSES = {
 _STATUS_OF_ERROR = {"batch_expired": "TIMED_OUT", "request_timeout": "TIMED_OUT", "batch_cancelled": "CANCELLED"}
 
 
-def _read_batch(batch: Reading) -> list[Snapshot]:
+def _read_batch(batch: RecordReader) -> list[Snapshot]:
     record, values = batch.record, batch.values
     record.pop("object", None)
     batch.require("id", "created_at")
     batch.take(id="id")
     batch.take_times(created_at="created_at")
-    word, (values["status"], rest) = word_in(record.get("status"), "status", _STATUSES)
-    # Each status has a time of its own, which is the batch's last change of state.
+    keyword, (values["status"], remainder_metric) = parse_keyword(record.get("status"), "status", _STATUSES)
+    # Each status has its own timestamp, such as `completed_at`. That of the current status is the batch's last update.
     values["updated_at"] = values["created_at"]
-    if record.get(f"{word}_at") is not None:
-        batch.set_time("updated_at", record[f"{word}_at"], f"{word}_at")
+    if record.get(f"{keyword}_at") is not None:
+        batch.set_time("updated_at", record[f"{keyword}_at"], f"{keyword}_at")
     if values["status"] in TERMINAL:
         values["finished_at"] = values["updated_at"]
-    given = object_in(record.pop("request_counts", None), "request_counts")
+    reported = parse_object(record.pop("request_counts", None), "request_counts")
     total, completed, failed = (
-        count_in(given, "request_counts", key) if given else 0 for key in ("total", "completed", "failed")
+        parse_count(reported, "request_counts", key) if reported else 0 for key in ("total", "completed", "failed")
     )
-    batch.set_metrics(total, rest, "request_counts", completed=completed, failed=failed)
+    batch.set_metrics(total, remainder_metric, "request_counts", completed=completed, failed=failed)
     match record.get("errors"):
         case {"data": [{"message": str(message)}, *_]}:
             batch.set("failure_reason", message, "errors.data[0].message")
-        case _ if word == "expired":
+        case _ if keyword == "expired":
             values["failure_reason"] = "The batch expired before all its requests had finished."
         case _:
             pass
     return [batch.snapshot()]
 
 
-def _read_result(task: Reading) -> list[Snapshot]:
+def _read_result(task: RecordReader) -> list[Snapshot]:
     record, values = task.record, task.values
     task.take_request("custom_id")
-    error, response = record.pop("error", None), object_in(record.get("response"), "response")
+    error, response = record.pop("error", None), parse_object(record.get("response"), "response")
     if error:
         task.set_error(error, "error")
         values["status"] = _STATUS_OF_ERROR.get(values.get("error_code", ""), "FAILED")
-    # `error` is only for requests that got no HTTP answer.
-    elif 200 <= (status_code := count_in(response, "response", "status_code")) < 300:
+    # `error` is only for requests that got no HTTP response.
+    elif 200 <= (status_code := parse_count(response, "response", "status_code")) < 300:
         values["status"] = "COMPLETED"
     else:
         values["status"] = "FAILED"
         match response:
-            case {"body": {"error": object() as refusal}}:
-                task.set_error(refusal, "response.body.error")
+            case {"body": {"error": object() as body_error}}:
+                task.set_error(body_error, "response.body.error")
             case _:
                 pass
         values["error_code"] = values.get("error_code") or f"http_{status_code}"

@@ -7,26 +7,27 @@ from ....db.errors import Refusal
 from ....db.models import Task
 from ....db.statuses import TERMINAL, BatchStatus
 from ....db.transfer.merging import Snapshot
-from ..reading import Reading, Record, Source, bad, batch_source, count_in, object_in, word_in
+from ..reading import Record, RecordReader, Source, bad_input, batch_source, parse_count, parse_keyword, parse_object
 
 _ORIGIN = "sync.so"
 _BATCH_STATUSES = {status.lower(): status.value for status in BatchStatus} | {"canceled": "CANCELLED"}
 _RESULT_STATUSES = {"completed": "COMPLETED", "failed": "FAILED", "rejected": "FAILED"}
-# Its own sources disagree on this name.
+# sync.so's own documentation and code use different names for this key.
 _MEDIA_KEYS = ("outputMediaUrl", "outputUrl", "output_url")
 
 
-def _spelling(record: Record, *keys: str) -> str:
+def _present_key(record: Record, *keys: str) -> str:
+    """The first of `keys` that the record has. If it has none, the first, for an error message to name."""
     return next((key for key in keys if key in record), keys[0])
 
 
-def _read_result(task: Reading, batch_id: str | None = None) -> list[Snapshot]:
+def _read_result(task: RecordReader, batch_id: str | None = None) -> list[Snapshot]:
     record = task.record
-    task.take_request(_spelling(record, "request_id", "requestId"), batch_id)
-    word, task.values["status"] = word_in(record.pop("status", None), "status", _RESULT_STATUSES)
-    task.values["stage"] = word.upper()
+    task.take_request(_present_key(record, "request_id", "requestId"), batch_id)
+    keyword, task.values["status"] = parse_keyword(record.pop("status", None), "status", _RESULT_STATUSES)
+    task.values["stage"] = keyword.upper()
     task.set_error(record.pop("error", None), "error")
-    response = object_in(record.get("response"), "response")
+    response = parse_object(record.get("response"), "response")
     task.set("external_id", response.get("id"), "response.id")
     media_key = next((key for key in _MEDIA_KEYS if response.get(key)), _MEDIA_KEYS[0])
     task.set_link("result_url", response.get(media_key), f"response.{media_key}")
@@ -35,14 +36,14 @@ def _read_result(task: Reading, batch_id: str | None = None) -> list[Snapshot]:
     return [task.snapshot()]
 
 
-def _results_of(batch: Reading, results: object) -> list[Snapshot]:
-    """Those that `batches_get` adds to a finished batch."""
+def _results_of(batch: RecordReader, results: object) -> list[Snapshot]:
+    """Read the results that sync.so's `batches_get` tool embeds in a finished batch."""
     if not isinstance(results, list):
-        raise bad("results", f"Expected a list, not {type(results).__name__}.")
+        raise bad_input("results", f"Expected a list, not {type(results).__name__}.")
     snapshots: list[Snapshot] = []
-    for place, result in enumerate(cast(list[object], results)):
-        field = f"results[{place}]"
-        task = Reading(object_in(result, field), Task, _ORIGIN, batch.options)
+    for index, result in enumerate(cast(list[object], results)):
+        field = f"results[{index}]"
+        task = RecordReader(parse_object(result, field), Task, _ORIGIN, batch.options)
         try:
             snapshots += _read_result(task, batch.values["id"])
         except Refusal as refusal:
@@ -50,32 +51,32 @@ def _results_of(batch: Reading, results: object) -> list[Snapshot]:
     return snapshots
 
 
-def _read_batch(batch: Reading) -> list[Snapshot]:
+def _read_batch(batch: RecordReader) -> list[Snapshot]:
     record, values = batch.record, batch.values
-    created_key = _spelling(record, "created_at", "createdAt")
+    created_key = _present_key(record, "created_at", "createdAt")
     batch.require("id", created_key, "metrics")
     batch.take(id="id")
     batch.take_times(created_at=created_key)
     status = record.get("status")
-    # sync.so may show other states, all of which mean running. Such a word stays in the metadata.
+    # sync.so may report other statuses, which all mean that the batch is running. The original stays in the metadata.
     if isinstance(status, str) and re.fullmatch("[A-Z_]+", status) and status.lower() not in _BATCH_STATUSES:
         values["status"] = "PROCESSING"
     else:
-        _, values["status"] = word_in(record.pop("status", None), "status", _BATCH_STATUSES)
-    metrics = object_in(record["metrics"], "metrics")
+        _, values["status"] = parse_keyword(record.pop("status", None), "status", _BATCH_STATUSES)
+    metrics = parse_object(record["metrics"], "metrics")
     uncounted = batch.set_metrics(
-        count_in(metrics, "metrics", "total_generations", "totalGenerations"),
+        parse_count(metrics, "metrics", "total_generations", "totalGenerations"),
         "failed" if values["status"] in TERMINAL else "pending",
         "metrics",
-        completed=count_in(metrics, "metrics", "success_count", "successCount"),
-        failed=count_in(metrics, "metrics", "failed_count", "failedCount"),
-        pending=count_in(metrics, "metrics", "pending_count", "pendingCount"),
+        completed=parse_count(metrics, "metrics", "success_count", "successCount"),
+        failed=parse_count(metrics, "metrics", "failed_count", "failedCount"),
+        pending=parse_count(metrics, "metrics", "pending_count", "pendingCount"),
     )
     if not uncounted and len(metrics) == 4:
         del record["metrics"]
     output_key, webhook_key = (
-        _spelling(record, "outputUrl", "output_url"),
-        _spelling(record, "webhookUrl", "webhook_url"),
+        _present_key(record, "outputUrl", "output_url"),
+        _present_key(record, "webhookUrl", "webhook_url"),
     )
     batch.set_link("output_url", record.pop(output_key, None), output_key)
     batch.set_callback(record.pop(webhook_key, None), webhook_key)
@@ -84,5 +85,5 @@ def _read_batch(batch: Reading) -> list[Snapshot]:
 
 
 BATCH = batch_source(_ORIGIN, "sync.so batch", [{"metrics", "status"}, {"outputUrl", "webhookUrl"}], _read_batch)
-_RESULT_SIGNS = [{"request_id", "status"}, {"requestId", "status"}, {"endpoint", "response"}]
-RESULT = Source(_ORIGIN, "sync.so output line", _RESULT_SIGNS, _read_result)
+_RESULT_KEY_SETS = [{"request_id", "status"}, {"requestId", "status"}, {"endpoint", "response"}]
+RESULT = Source(_ORIGIN, "sync.so output line", _RESULT_KEY_SETS, _read_result)
