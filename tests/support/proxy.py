@@ -83,7 +83,11 @@ class Proxy:
         async with await self._loop.create_server(lambda: _End(self), "127.0.0.1", 0) as listener:
             started.set_result(listener.sockets[0].getsockname()[1])
             await self._stop.wait()
-            listener.close()
+            # asyncio leaks the socket of a connection that it has accepted and not yet set up when the listener closes.
+            # So stop accepting first, and let such connections reach `ends`.
+            self._loop.remove_reader(listener.sockets[0])
+            while connecting := asyncio.all_tasks() - {asyncio.current_task()}:
+                await asyncio.wait(connecting)
             for end in self.ends:
                 end.transport.abort()
 
