@@ -1,5 +1,6 @@
 """One suite for both databases. A run tests the one that `--database` names; most tests share a server."""
 
+import gc
 import os
 
 import pytest
@@ -24,6 +25,26 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"Nothing may be skipped in CI. {report.longrepr[-1]}"
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def default_garbage_collector():
+    """Commands that tests call in this process would tune its collector, which hides leaks and confuses Hypothesis."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(gc, "freeze", lambda: None)
+        patch.setattr(gc, "set_threshold", lambda *_: None)
+        yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def no_leaks(request):
+    """Fail the module that leaves a socket or file unclosed, not whichever test the collector next runs in."""
+    yield
+    # pytest still holds the fixtures of the module's last test, and they may hold what was leaked.
+    for item in request.session.items:
+        if item.funcargs:
+            item.funcargs.clear()
+    gc.collect()
 
 
 @pytest.fixture(scope="session")
