@@ -90,7 +90,8 @@ def test_a_local_time_in_a_clock_change_is_not_guessed(untouched, time):
         (lines(fotor("a"), fotor("b"))[:-9], ", record 2: The file ends in the middle of a value, on line 2."),
         (f"[{json.dumps(ACE)},\n]", ", record 2: Line 2 is not valid JSON at ']': a comma comes before it"),
         (lines(fotor("a"), "b"), ", record 2: Expected a JSON object, not 'b'."),
-        ("[" * 5000, ": Line 1 is not valid JSON at '[[["),
+        # How deep Python's decoder can go depends on its version: from 3.14 it is as deep as the stack allows.
+        ("[" * 1_000_000, ": Line 1 is not valid JSON at '[[["),
         (TEXT.encode("utf-16"), ": This is not UTF-8 text."),
         (TEXT.encode("cp1252"), ": This is not UTF-8 text."),
         (gzip.compress(TEXT.encode()), ": This is not UTF-8 text. Unpack it"),
