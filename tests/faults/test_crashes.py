@@ -62,8 +62,9 @@ def kill_while_storing(org, file, total, log, dice):
         with forked(org.server.database_url, log, "import", file, "--org", org.api.org) as process:
             eventually(lambda stored=stored: count(org.api) > stored or not process.is_alive(), 120)
             linger(dice, 0.05)
-            assert process.exitcode in (None, 0), log.read_text()
-        kills += count(org.api) < total
+            assert process.is_alive(), log.read_text()
+        assert stored < count(org.api) < total
+        kills += 1
     return kills
 
 

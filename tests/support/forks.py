@@ -4,7 +4,9 @@ import multiprocessing
 import os
 import re
 import sys
+import threading
 from contextlib import contextmanager
+from itertools import pairwise
 
 import httpx
 from harness import environment, eventually
@@ -17,14 +19,23 @@ _CONTEXT.set_forkserver_preload(
 )
 
 
+def _stalling_before_the_last(pieces):
+    def stalling(*arguments, **options):
+        yield from (piece for piece, _ in pairwise(pieces(*arguments, **options)))
+        threading.Event().wait()
+
+    return stalling
+
+
 def _run(variables, log, arguments):
     os.environ.clear()
     os.environ.update(variables)
     with log.open("a") as file:
         for stream in (1, 2):
             os.dup2(file.fileno(), stream)
-    # So that a small import has several pieces to be killed between.
+    # So that a small import has several pieces to be killed between, and cannot finish before a late kill.
     staging.PIECE_ROWS = 1000
+    staging.StagingArea.pieces = _stalling_before_the_last(staging.StagingArea.pieces)
     sys.argv = ["tasktrail", *map(str, arguments)]
     main()
 
