@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 from cluster import free_port
@@ -42,12 +43,24 @@ def programs(tmp_path_factory):
     return folder / "bin"
 
 
+@pytest.fixture(scope="module")
+def wheel(repository, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    run(sys.executable, "-m", "build", "--outdir", folder, repository)
+    (path,) = folder.glob("*.whl")
+    return path
+
+
+def test_the_wheel_has_every_file_of_the_source_folders_and_no_other(wheel, repository):
+    sources = run("git", "ls-files", "cli", "db", "resolvers", "schema", "server", cwd=repository).splitlines()
+    with ZipFile(wheel) as archive:
+        packed = {name for name in archive.namelist() if ".dist-info/" not in name}
+    assert packed == {f"tasktrail/{name}" for name in sources}
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_package_serves_the_demo(source, repository, programs, tmp_path):
-    package = f"git+{repository.as_uri()}"
-    if source == "wheel":
-        run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", repository)
-        (package,) = (tmp_path / "dist").glob("*.whl")
+def test_an_installed_package_serves_the_demo(source, wheel, repository, programs, tmp_path):
+    package = wheel if source == "wheel" else f"git+{repository.as_uri()}"
     run(programs / "pip", "uninstall", "--quiet", "--yes", "tasktrail")
     run(programs / "pip", "install", "--quiet", "--no-compile", "--constraint", ROOT / "constraints.txt", package)
 
