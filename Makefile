@@ -1,43 +1,49 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV := .venv
+# The newest that conda-forge has and that all of constraints.txt has wheels for. orjson has none for 3.15.
+NEWEST_PYTHON := 3.14
+BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: help run test test-sqlite test-postgres test-clients soak bench bench-quick check format constraints
+.PHONY: help run test test-sqlite test-postgres test-newest test-clients soak bench bench-quick check format constraints
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' Makefile | awk -F ':.*## ' '{ printf "%-15s %s\n", $$1, $$2 }'
 
-run: .venv/.run ## Serve demo data, and print a GraphiQL link
+run: $(VENV)/.run ## Serve demo data, and print a GraphiQL link
 	@$(BIN)/tasktrail serve --demo
 
 test: test-sqlite test-postgres ## Run the tests on SQLite, and on PostgreSQL if it is installed
 
-test-sqlite: .venv/.test ## Run the tests on SQLite
+test-sqlite: $(VENV)/.test ## Run the tests on SQLite
 	$(BIN)/pytest --database sqlite
 
-test-postgres: .venv/.test ## Run the same tests on a throwaway PostgreSQL cluster
+test-postgres: $(VENV)/.test ## Run the same tests on a throwaway PostgreSQL cluster
 	@if [ -n "$$CI" ] || $(BIN)/python tests/support/cluster.py; then set -x; $(BIN)/pytest --database postgres; \
 	else echo "Left out: the tests on PostgreSQL, whose initdb and pg_ctl are not installed."; fi
 
-test-clients: .venv/.test ## Test with real gateways, client libraries, a browser and pip (needs npm and Chromium)
+test-newest: build/python-$(NEWEST_PYTHON)/bin/python ## Run the SQLite tests on the newest supported Python (needs micromamba)
+	PIP_ONLY_BINARY=:all: $(MAKE) test-sqlite PYTHON=$< VENV=build/venv-$(NEWEST_PYTHON)
+
+test-clients: $(VENV)/.test ## Test with real gateways, client libraries, a browser and pip (needs npm and Chromium)
 	$(BIN)/pytest tests/clients tests/browser tests/install
 
-soak: .venv/.test ## Long runs of the crash, outage and limit tests, on both databases
+soak: $(VENV)/.test ## Long runs of the crash, outage and limit tests, on both databases
 	$(BIN)/pytest --soak -s -m soaks --database sqlite
 	$(BIN)/pytest --soak -s -m soaks --database postgres
 
-bench: .venv/.test ## Measure beside PostGraphile, on 1M tasks; ARGS=--help lists the other benchmarks
+bench: $(VENV)/.test ## Measure beside PostGraphile, on 1M tasks; ARGS=--help lists the other benchmarks
 	$(BIN)/python -m bench $(ARGS)
 
-bench-quick: .venv/.test ## The same on 20,000 tasks, in single short runs
+bench-quick: $(VENV)/.test ## The same on 20,000 tasks, in single short runs
 	$(BIN)/python -m bench --tasks 20000 --seconds 0.6 --warm-up 0.5 --runs 1 --bulk-connections 2 $(ARGS)
 
-check: .venv/.check ## Lint, and check formatting and types
+check: $(VENV)/.check ## Lint, and check formatting and types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/basedpyright
+	$(BIN)/basedpyright --pythonpath $(BIN)/python
 
-format: .venv/.check ## Fix what the linter and formatter can
+format: $(VENV)/.check ## Fix what the linter and formatter can
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
@@ -46,12 +52,15 @@ constraints: ## Pin the newest versions that pyproject.toml allows
 	build/pins/bin/python -m pip install --quiet --editable '.[test,check]'
 	build/pins/bin/python -m pip freeze --exclude-editable > constraints.txt
 
+build/python-%/bin/python:
+	micromamba create --quiet --yes --prefix "$(CURDIR)/build/python-$*" --override-channels --channel conda-forge python=$*
+
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11+ is needed: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
+	$(PYTHON) -m venv $(VENV) || { rm -rf $(VENV); exit 1; }
 
-.venv/.run: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/.run: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) . && touch $@
 
-.venv/.test .venv/.check: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[$*]' && touch $@ .venv/.run
+$(VENV)/.test $(VENV)/.check: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[$*]' && touch $@ $(VENV)/.run
