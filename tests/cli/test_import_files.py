@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from importing import RESULT_FILES, SAMPLES, Org, fotor, lines, sample
 from tasktrail.cli.importers import documents
 from tasktrail.cli.importers.detection import SOURCES, source_of
-from tasktrail.cli.importers.reading import Options, Reading
+from tasktrail.cli.importers.reading import Options, RecordReader
 from tasktrail.db.errors import Refusal
 from tasktrail.db.limits import Limits
 from tasktrail.db.transfer import staging
@@ -90,7 +90,8 @@ def test_a_local_time_in_a_clock_change_is_not_guessed(untouched, time):
         (lines(fotor("a"), fotor("b"))[:-9], ", record 2: The file ends in the middle of a value, on line 2."),
         (f"[{json.dumps(ACE)},\n]", ", record 2: Line 2 is not valid JSON at ']': a comma comes before it"),
         (lines(fotor("a"), "b"), ", record 2: Expected a JSON object, not 'b'."),
-        ("[" * 5000, ": Line 1 is not valid JSON at '[[["),
+        # How deep Python's decoder can go depends on its version: from 3.14 it is as deep as the stack allows.
+        ("[" * 1_000_000, ": Line 1 is not valid JSON at '[[["),
         (TEXT.encode("utf-16"), ": This is not UTF-8 text."),
         (TEXT.encode("cp1252"), ": This is not UTF-8 text."),
         (gzip.compress(TEXT.encode()), ": This is not UTF-8 text. Unpack it"),
@@ -198,7 +199,7 @@ def test_any_value_in_any_place_is_read_or_refused():
                 original = container[key]
                 for container[key] in (None, True, -1, 1e400, 10**400, "", "\ud83d", [[]], {"code": []}):
                     try:
-                        source.read(Reading(json.loads(json.dumps(record)), source.model, source.origin, options))
+                        source.read(RecordReader(json.loads(json.dumps(record)), source.model, source.origin, options))
                     except Refusal as refusal:
                         assert refusal.field, (name, key)
                 container[key] = original
