@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from math import inf
 
 from .errors import Code, Refusal
 
@@ -52,7 +53,7 @@ def parse_time(value: object) -> datetime:
         except ValueError:
             reason = f"{value[:60]!r} is not an ISO 8601 time such as 2026-03-01T09:00:00Z. Unix seconds go unquoted."
             raise Refusal(Code.BAD_INPUT, reason) from None
-    elif isinstance(value, NUMBERS) and not isinstance(value, bool):
+    elif isinstance(value, NUMBERS) and not isinstance(value, bool) and abs(value) < inf:
         if not abs(value) < _LARGEST_UNIX_SECONDS:
             raise Refusal(Code.BAD_INPUT, f"{value} looks like Unix milliseconds; give Unix seconds.")
         moment = _EPOCH + round(Decimal(repr(max(value, -(10**10)))) * SECOND) * _MICROSECOND

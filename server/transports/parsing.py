@@ -2,16 +2,13 @@
 
 import json
 from collections.abc import Iterable
-from contextlib import suppress
-from typing import Any, NoReturn, cast
+from typing import Any, cast
 from urllib.parse import parse_qsl
 
-from ...db.columns import free_text
 from ...db.errors import Code, Refusal, over_limit
 from ...db.limits import Limits
 from ..auth import Credentials
 from ..execution.capacity import Reservation
-from ..execution.errors import field_path
 from ..execution.operations import Request
 from ..execution.persisted import PersistedQueries
 
@@ -19,50 +16,21 @@ CREDENTIAL_HEADERS = ("authorization", "tasktrail-organization", "tasktrail-user
 _VALUE_BYTES = 32
 # Python keeps a text that has such a character at four bytes for each of its characters.
 _EMOJI_STARTS = (b"\xf0", b"\\ud8", b"\\uD8")
-
-
-class _NotANumber(ValueError):
-    """NaN or Infinity, which Python writes and JSON does not have."""
-
-
-def _not_a_number(name: str) -> NoReturn:
-    raise _NotANumber(f"{name} is not a JSON value")
-
-
-def _path_to_non_number(value: Any) -> list[str | int] | None:
-    items: Any = value.items() if hasattr(value, "items") else enumerate(value)
-    for key, item in items:
-        if type(item) is _NotANumber:
-            return [key]
-        if type(item) in (dict, list) and (path := _path_to_non_number(item)):
-            return [key, *path]
-    return None
-
-
-def _field_of_non_number(text: bytes | str) -> str | None:
-    """Where the first one is. A variable's path starts with the variable's name."""
-    with suppress(TypeError, ValueError, RecursionError):
-        path = field_path(_path_to_non_number(json.loads(text, parse_constant=_NotANumber)) or ())
-        return free_text(path.removeprefix("payload.").removeprefix("variables.")[:200]) or None
-
-
-# orjson would read a big integer as a float, and refuse half an emoji.
-_DECODE = json.JSONDecoder(parse_constant=_not_a_number).decode
+_DECODE = json.JSONDecoder().decode
 
 
 def decode_json(text: bytes | str, what: str) -> Any:
-    field = None
+    """NaN and Infinity, which Python's clients write, are read here so that their field can refuse them by name."""
     try:
+        # orjson would read a big integer as a float, and refuse half an emoji.
         return _DECODE(text if isinstance(text, str) else text.decode())
-    except _NotANumber as error:
-        cause, field = str(error), _field_of_non_number(text)
     except UnicodeDecodeError as error:
         cause = f"byte {error.start + 1:,} is not UTF-8"
     except RecursionError:
         cause = "it is nested too deeply"
     except ValueError as error:
         cause = "a number has too many digits" if str(error).startswith("Exceeds the limit") else str(error)
-    raise Refusal(Code.BAD_INPUT, f"{what} is not valid JSON in UTF-8: {cause}.", field)
+    raise Refusal(Code.BAD_INPUT, f"{what} is not valid JSON in UTF-8: {cause}.")
 
 
 def _marks(text: str) -> int:

@@ -58,16 +58,18 @@ def test_a_wrong_literal_names_its_field(api, literal, field):
     assert (error["code"], error.get("field")) == ("BAD_INPUT", field)
 
 
-UPDATES = "mutation($inputs: [UpdateTaskInput!]!) { updateTasks(inputs: $inputs) { changed } }"
+UPDATES = "mutation($inputs: [UpdateTaskInput!]!) { updateTasks(inputs: $inputs) { error { field } } }"
 
 
-@pytest.mark.parametrize(
-    ("change", "field"),
-    [({"progress": float("nan")}, "progress"), ({"output": {"a": [1, float("-inf")]}}, "output.a[1]")],
-)
-def test_a_number_that_json_does_not_have_names_its_field(api, change, field):
-    error = api.error(UPDATES, inputs=[{"id": "a", "progress": 1}, {"id": "b", **change}])
-    assert (error["code"], error["field"]) == ("BAD_INPUT", f"inputs[1].{field}")
+@pytest.mark.parametrize("number", ["nan", "-inf"])
+def test_a_number_that_json_does_not_have_names_its_field(api, number):
+    api.create({"id": "a"}, {"id": "b"})
+    for name in ("progress", "startedAt"):
+        error = api.error(UPDATES, inputs=[{"id": "a", "progress": 1}, {"id": "b", name: float(number)}])
+        assert (error["code"], error["field"]) == ("BAD_INPUT", f"inputs[1].{name}")
+        assert "milliseconds" not in error["message"]
+    results = api.one(UPDATES, inputs=[{"id": "a", "progress": 1}, {"id": "b", "output": [float(number)]}])
+    assert results == [{"error": None}, {"error": {"field": "inputs[1].output"}}]
 
 
 def test_each_wrong_value_of_a_variable_names_its_field(api):

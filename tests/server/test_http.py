@@ -114,7 +114,6 @@ MALFORMED = [
     *[b"", b"{", b"null", b"1", b"[1]", b"{}", b"\xff", b"[" * 5000, b"9" * 5000, b'{"query": 1}'],
     b'[{"query": "{ __typename }"}]',
     b'{"query": "{ __typename }"} x',
-    b'{"query": "{ __typename }", "variables": {"x": NaN}}',
     b'{"query": "{ __typename }", "variables": "{}"}',
     b'{"query": "{ __typename }", "variables": []}',
     b'{"query": "{ __typename }", "operationName": 0}',

@@ -110,7 +110,6 @@ def subscribe_message(**payload):
 MALFORMED = [
     *["", "{", "[]", "null", "1", "{}", "[" * 5000, "9" * 5000, b"\xff", '{"type": []}', '{"type": "next"}'],
     '{"type": "ping", "payload": 1}',
-    '{"type": "ping", "payload": {"x": NaN}}',
     '{"type": "complete"}',
     '{"type": "subscribe", "id": 1, "payload": {"query": "{ __typename }"}}',
     '{"type": "subscribe", "id": "1"}',
