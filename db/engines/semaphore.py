@@ -1,48 +1,26 @@
-"""A semaphore whose waiters are served in order, or give up."""
+"""A semaphore with a timeout."""
 
 import asyncio
-import time
-from collections import deque
 from collections.abc import Callable
 
 
 class TimedSemaphore:
-    """One timer watches all who wait: a timer each would slow every read of a busy server."""
+    """Serves waiters in order. One that has waited for `timeout` seconds gets the exception that `refusal` makes."""
 
-    def __init__(self, size: int, patience: float, refusal: Callable[[], Exception]) -> None:
-        self._free = size
-        self._patience = patience
+    def __init__(self, size: int, timeout: float, refusal: Callable[[], Exception]) -> None:
+        self._semaphore = asyncio.Semaphore(size)
+        self._timeout = timeout
         self._refusal = refusal
-        self._waiters: deque[tuple[asyncio.Future[None], float]] = deque()
-        self._is_watched = False
 
     async def take(self) -> None:
-        if self._free:
-            self._free -= 1
+        if not self._semaphore.locked():
+            await self._semaphore.acquire()
             return
-        waiter: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._waiters.append((waiter, time.monotonic() + self._patience))
-        if not self._is_watched:
-            self._watch()
         try:
-            await waiter
-        except asyncio.CancelledError:
-            if not waiter.cancelled() and waiter.exception() is None:
-                self.give()
-            raise
-
-    def _watch(self) -> None:
-        now = time.monotonic()
-        while self._waiters and self._waiters[0][1] <= now:
-            if not (waiter := self._waiters.popleft()[0]).done():
-                waiter.set_exception(self._refusal())
-        self._is_watched = bool(self._waiters)
-        if self._is_watched:
-            asyncio.get_running_loop().call_later(self._waiters[0][1] - now, self._watch)
+            async with asyncio.timeout(self._timeout):
+                await self._semaphore.acquire()
+        except TimeoutError:
+            raise self._refusal() from None
 
     def give(self) -> None:
-        while self._waiters:
-            if not (waiter := self._waiters.popleft()[0]).done():
-                waiter.set_result(None)
-                return
-        self._free += 1
+        self._semaphore.release()
