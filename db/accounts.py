@@ -4,13 +4,17 @@ import base64
 import hashlib
 import re
 import secrets
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tortoise.exceptions import IntegrityError
+from tortoise.expressions import Subquery
+from tortoise.transactions import in_transaction
+
 from .database import Database
-from .engines.base import Insert
 from .errors import Code, Refusal
-from .models import AccessKey, KeyGrant, Organization, Row, blank_row, columns_of
+from .models import AccessKey, KeyGrant, Organization, Row
 from .writes.unit_of_work import Command
 
 KEY_PATTERN = re.compile(r"tt_(?P<id>[0-9a-f]{12})_[0-9a-f]{48}")
@@ -35,16 +39,17 @@ def key_digest(key: str) -> str:
 
 
 async def organizations(database: Database) -> list[Row]:
-    rows = await database.engine.fetch(database.statements.matching(Organization, columns_of(Organization)))
-    return sorted(rows, key=lambda org: org["name"])
+    with database.querysets():
+        return [*await Organization.all().order_by("name").values()]
 
 
 async def organization(database: Database, name: str) -> Row:
-    sql = database.statements.matching(Organization, columns_of(Organization), ("name", "eq"))
-    rows = await database.engine.fetch(sql, (name,)) if _ORG_NAME.fullmatch(name) else ()
-    if not rows:
+    with database.querysets():
+        # PostgreSQL would fail on a name with a NUL in it.
+        found = await Organization.get_or_none(name=name).values() if _ORG_NAME.fullmatch(name) else None
+    if not found:
         raise Refusal(Code.NOT_FOUND, f"There is no organization {name!r}. Make it with `tasktrail org create`.")
-    return rows[0]
+    return found
 
 
 async def create_organization(database: Database, name: str, **options: int | None) -> Row:
@@ -53,13 +58,12 @@ async def create_organization(database: Database, name: str, **options: int | No
         reason = "An organization's name is 1 to 64 ASCII letters, digits, dots, dashes and underscores."
         raise Refusal(Code.BAD_INPUT, f"{reason} It starts with a letter or digit.")
     secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
-    row = {**blank_row(Organization), **options, "name": name, "webhook_secret": secret, "feed_epoch": new_feed_epoch()}
-    async with database.engine.transaction() as transaction:
-        await transaction.write(Insert(Organization, [row], "ON CONFLICT (name) DO NOTHING"))
-    stored = await organization(database, name)
-    if stored["webhook_secret"] != secret:
-        raise Refusal(Code.CONFLICT, f"The organization {name!r} already exists.")
-    return stored
+    with database.querysets():
+        try:
+            await Organization(name=name, webhook_secret=secret, feed_epoch=new_feed_epoch(), **options).save()
+        except IntegrityError:
+            raise Refusal(Code.CONFLICT, f"The organization {name!r} already exists.") from None
+    return await organization(database, name)
 
 
 async def set_organization(database: Database, name: str, **options: int | None) -> Row:
@@ -79,40 +83,46 @@ async def create_key(database: Database, org_names: Sequence[str], *, can_write:
     orgs = [await organization(database, name) for name in dict.fromkeys(org_names)]
     key_id = secrets.token_hex(6)
     key = f"tt_{key_id}_{secrets.token_hex(24)}"
-    row = {
-        "id": key_id,
-        "digest": key_digest(key),
-        "signing_secret": secrets.token_hex(32),
-        "can_write": can_write,
-        "created_at": database.clock(),
-        "revoked_at": None,
-    }
-    async with database.engine.transaction() as transaction:
-        grants = [{"key_id": key_id, "org": org["number"]} for org in orgs]
-        await transaction.write(Insert(AccessKey, [row]), Insert(KeyGrant, grants))
+    with database.querysets():
+        async with in_transaction():
+            await AccessKey.create(
+                id=key_id,
+                digest=key_digest(key),
+                signing_secret=secrets.token_hex(32),
+                can_write=can_write,
+                created_at=database.clock(),
+            )
+            await KeyGrant.bulk_create([KeyGrant(key_id=key_id, org=org["number"]) for org in orgs])
     return key
 
 
 async def keys(database: Database, key_id: str | None = None) -> list[StoredKey]:
-    """All keys, revoked ones too, or the one with an id."""
-    fetch, matching = database.engine.fetch, database.statements.matching
-    lookups, values = ([("id", "eq")], [key_id]) if key_id is not None else ([], [])
-    rows = await fetch(matching(AccessKey, columns_of(AccessKey), *lookups), values)
-    if not rows:
-        return []
-    grants = await fetch(matching(KeyGrant, ("key_id", "org"), ("key_id", "any")), ([row["id"] for row in rows],))
-    org_sql = matching(Organization, columns_of(Organization), ("number", "any"))
-    orgs = {org["number"]: org for org in await fetch(org_sql, ([grant["org"] for grant in grants],))}
-    found = {row["id"]: StoredKey(row, {}) for row in sorted(rows, key=lambda row: row["created_at"])}
-    for grant in sorted(grants, key=lambda grant: orgs[grant["org"]]["name"]):
-        found[grant["key_id"]].organizations[orgs[grant["org"]]["name"]] = orgs[grant["org"]]
+    """All keys, oldest first and revoked ones too, or the one with an id."""
+    with database.querysets():
+        chosen, granted = AccessKey.all(), KeyGrant.all()
+        if key_id is not None:
+            chosen, granted = chosen.filter(id=key_id), granted.filter(key_id=key_id)
+        found = {row["id"]: StoredKey(row, {}) for row in await chosen.order_by("created_at").values()}
+        if not found:
+            return []
+        holders: defaultdict[int, list[StoredKey]] = defaultdict(list)
+        for grant in await granted.values("key_id", "org"):
+            # A key may have been created since the first read.
+            if grant["key_id"] in found:
+                holders[grant["org"]].append(found[grant["key_id"]])
+        orgs = await Organization.filter(number__in=Subquery(granted.values("org"))).values()
+    for org in sorted(orgs, key=lambda org: org["name"]):
+        for key in holders[org["number"]]:
+            key.organizations[org["name"]] = org
     return list(found.values())
 
 
 async def revoke_key(database: Database, key_id: str) -> None:
-    sql = "UPDATE access_key SET revoked_at = COALESCE(revoked_at, $2) WHERE id = $1 RETURNING id"
-    async with database.engine.transaction() as transaction:
-        revoked = key_id.isascii() and key_id.isalnum() and await transaction.fetch(sql, (key_id, database.clock()))
-    if not revoked:
+    """Revoking a key again keeps the first time."""
+    with database.querysets():
+        exists = key_id.isascii() and key_id.isalnum() and await AccessKey.exists(id=key_id)
+        if exists:
+            await AccessKey.filter(id=key_id, revoked_at=None).update(revoked_at=database.clock())
+    if not exists:
         # The argument is not echoed: it may be a whole key, pasted by mistake.
         raise Refusal(Code.NOT_FOUND, "There is no key with that id. `tasktrail key list` shows the ids.")

@@ -8,6 +8,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable
+from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
 from functools import lru_cache
@@ -94,6 +95,12 @@ class Integer(Column):
     GENERATED_SQL = "BIGSERIAL"
     allows_generated = True
 
+    def to_python_value(self, value: Any) -> Any:
+        # PostgreSQL gives a sum or an average as a decimal.
+        if type(value) is Decimal:
+            return int(value) if value == int(value) else float(value)
+        return value
+
     def encode(self, value: object, limits: Limits) -> Any:
         if not isinstance(value, int):
             raise _bad(f"Expected a whole number, not {type(value).__name__}.")
@@ -103,6 +110,9 @@ class Integer(Column):
 class Flag(Column):
     SQL_TYPE = "BOOLEAN"
     decode = staticmethod(bool)
+
+    def to_python_value(self, value: Any) -> bool | None:
+        return None if value is None else bool(value)
 
     def encode(self, value: object, limits: Limits) -> bool:
         if not isinstance(value, bool):
@@ -118,7 +128,15 @@ class Fraction(Column):
 
 
 class Time(Integer):
+    """Microseconds since 1970. A queryset also takes a datetime that has an offset."""
+
     decode = staticmethod(format_time)
+
+    def to_python_value(self, value: Any) -> Any:
+        return to_micros(parse_time(value)) if isinstance(value, datetime) else super().to_python_value(value)
+
+    def to_db_value(self, value: Any, instance: object) -> Any:
+        return self.to_python_value(value)
 
     def encode(self, value: object, limits: Limits) -> int:
         micros = to_micros(parse_time(value))
@@ -237,6 +255,13 @@ class Text(Column):
     """Free text of any length up to the limit."""
 
     bulky = True
+
+    def to_python_value(self, value: Any) -> Any:
+        return value.decode() if type(value) is bytes else value
+
+    def to_db_value(self, value: Any, instance: object) -> bytes | None:
+        """SQLite stores bulky text as a BLOB, which equals no string."""
+        return None if value is None else _string(value).encode()
 
     def encode(self, value: object, limits: Limits) -> str:
         text = free_text(value)

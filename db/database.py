@@ -7,11 +7,13 @@ from pathlib import Path
 
 from .engines.base import Engine, Source, cause_of
 from .engines.migrate import migrate
-from .engines.postgres import PostgresEngine
-from .engines.sqlite import SqliteEngine
+from .engines.postgres import PostgresClient, PostgresEngine
+from .engines.querysets import Client, Using, context_of
+from .engines.sqlite import SqliteClient, SqliteEngine
 from .engines.urls import POSTGRES_SCHEMES, bad_url, without_secrets
 from .errors import Code, Refusal
 from .limits import Limits
+from .models import Organization, Outbox
 from .sql.coalescing import SharedReads
 from .sql.statements import Statements
 from .times import Clock, system_clock
@@ -19,44 +21,57 @@ from .writes.writer import Writer
 
 
 class Database:
-    def __init__(self, engine: Engine, statements: Statements, limits: Limits, clock: Clock) -> None:
+    def __init__(self, engine: Engine, client: Client, limits: Limits, clock: Clock) -> None:
         self.engine = engine
-        self.statements = statements
+        self.statements = Statements(engine.dialect)
         self.limits = limits
         self.clock = clock
-        self.writer = Writer(engine, statements, limits, clock)
-        # Where callers' reads go.
-        self.source: Source = engine
-        self.shared = SharedReads(engine, statements)
+        self.writer = Writer(engine, self.statements, limits, clock)
+        self._client = client
+        self._read_from(engine)
+
+    def _read_from(self, source: Source) -> None:
+        # Reads made for a caller go here: cached statements and querysets alike.
+        self.source = source
+        self.shared = SharedReads(source, self.statements)
+        self._context = context_of(self._client.reading_from(source))
 
     def reading_from(self, source: Source) -> "Database":
         """The same database, with callers' reads passed through `source`."""
         other = copy(self)
-        other.source, other.shared = source, SharedReads(source, self.statements)
+        other._read_from(source)
         return other
 
-    def querysets(self) -> AbstractContextManager[object]:
-        """Within the block, Tortoise's querysets use this database."""
-        # A context remembers what it replaced, so each task enters a copy of its own.
-        return copy(self.statements.orm)
+    def querysets(self) -> AbstractContextManager[None]:
+        """Within the block, and in tasks started there, Tortoise's querysets and `in_transaction` use this database.
+
+        A queryset applies no scope, and its writes bypass the writer. Change tasks and batches with commands, which
+        also keep the feed, rollups and side tables, and do not await a command inside `in_transaction`: on SQLite it
+        needs the connection that the transaction holds.
+        """
+        return Using(self._context)
 
     async def check(self) -> None:
         """Raises unless a table can be read."""
-        await self.engine.fetch("SELECT max(number) FROM organization")
+        with self.querysets():
+            await Organization.exists()
 
     async def pending_callbacks(self) -> int:
-        return (await self.engine.fetch("SELECT count(*) AS pending FROM outbox"))[0]["pending"]
+        with self.querysets():
+            return await Outbox.all().count()
 
 
-def _engine(url: str, limits: Limits, read_connections: int, is_bulk: bool) -> Engine:
+def _connect(url: str, limits: Limits, read_connections: int, is_bulk: bool) -> tuple[Engine, Client]:
     if url.startswith(POSTGRES_SCHEMES):
-        return PostgresEngine(url, limits, read_connections)
+        engine = PostgresEngine(url, limits, read_connections)
+        return engine, PostgresClient(engine)
     path = url.removeprefix("sqlite:///")
     if path in (url, "", ":memory:"):
         raise bad_url("Expected sqlite:///relative/file.db, sqlite:////absolute/file.db or a postgresql:// URL.")
     if "?" in path:
         raise bad_url("A SQLite URL is a file's path, and takes no options.")
-    return SqliteEngine(Path(path).expanduser().resolve(), limits, is_bulk)
+    engine = SqliteEngine(Path(path).expanduser().resolve(), limits, is_bulk)
+    return engine, SqliteClient(engine)
 
 
 @asynccontextmanager
@@ -70,14 +85,14 @@ async def open_database(
     engine: Engine | None = None
     try:
         try:
-            engine = _engine(url, limits, read_connections, is_bulk)
-            context = await migrate(engine)
+            engine, client = _connect(url, limits, read_connections, is_bulk)
+            await migrate(engine)
         except Exception as error:
             if isinstance(error, Refusal) and error.__cause__ is None:
                 raise
             reason = f"Cannot open the database {without_secrets(url)}: {cause_of(error)}"
             raise Refusal(Code.UNAVAILABLE, reason) from None
-        database = Database(engine, Statements(context, engine.dialect), limits, clock)
+        database = Database(engine, client, limits, clock)
         try:
             yield database
         finally:

@@ -1,16 +1,17 @@
 """What storage needs from a database. `sqlite` and `postgres` each provide it.
 
-Statements number their parameters `$1`, `$2`, and a list is one parameter. Tortoise builds and migrates; the engines
-run the statements on connections of their own, because Tortoise's queue SQLite reads behind writes and leak when a
-task is cancelled.
+Statements number their parameters `$1`, `$2`, and a list is one parameter.
 """
 
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from itertools import count
 from operator import countOf, itemgetter
 from typing import Any, NamedTuple, Protocol, cast
+
+from tortoise.backends.base.client import BaseDBAsyncClient
 
 from ..errors import Code, Refusal, over_limit
 from ..limits import Limits
@@ -80,12 +81,24 @@ def slots() -> Iterator[str]:
     return (f"${number}" for number in count(1))
 
 
+_QUOTED_OR_PARAMETER = re.compile(r"""'[^']*'|"[^"]*"|\$(?=\d)""")
+
+
+def rename_parameters(sql: str, prefix: str) -> str:
+    """Put `prefix` in place of each parameter's `$`. Quoted text, such as a JSON path, stays as it is."""
+    return _QUOTED_OR_PARAMETER.sub(lambda found: prefix if found[0] == "$" else found[0], sql)
+
+
 def values_in(rows: Sequence[Row], names: tuple[str, ...]) -> Iterator[tuple[Any, ...]]:
     """For two names or more."""
     return map(cast(Callable[[Row], tuple[Any, ...]], itemgetter(*names)), rows)
 
 
 class Transaction(Source, Protocol):
+    async def execute(self, sql: str, values: Sequence[Any] = ()) -> int:
+        """Run a statement that gives no rows, and return how many rows it changed."""
+        ...
+
     async def write(self, *writes: Write) -> None:
         """In one exchange and in any order, so no two may touch the same row. One without rows is passed over."""
         ...
@@ -95,8 +108,6 @@ class Engine(Source, Protocol):
     """Driver errors leave an engine as refusals where a caller can act on them."""
 
     dialect: Dialect
-    # The connection, as Tortoise's configuration gives it.
-    tortoise_config: dict[str, Any]
     # How many statements `fetch` has run.
     reads: int
     # How many it runs at once, and whether a quick one runs on the event loop.
@@ -104,6 +115,10 @@ class Engine(Source, Protocol):
     reads_inline: bool
 
     def migration_lock(self) -> AbstractAsyncContextManager[None]: ...
+
+    def migration_client(self) -> BaseDBAsyncClient:
+        """A client of Tortoise's own, whose connection has no timeouts. The caller closes it."""
+        ...
 
     def transaction(self, *, is_long: bool = False) -> AbstractAsyncContextManager[Transaction]:
         """Commits durably when the block ends, or rolls back if it raises. A long one may take minutes to answer."""

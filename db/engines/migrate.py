@@ -2,31 +2,22 @@
 
 from typing import Any
 
-from tortoise.context import TortoiseContext
 from tortoise.migrations.executor import MigrationExecutor
 
-from .. import migrations, models
 from ..errors import Code, Refusal
 from .base import Engine
+from .querysets import APP, CONNECTION, Using, context_of
 
-APPS: dict[str, Any] = {
-    "tasktrail": {
-        "models": [models.__name__],
-        "migrations": migrations.__name__,
-        "default_connection": "default",
-    }
-}
+_APPS: dict[str, Any] = {APP: {"migrations": "tasktrail.db.migrations", "default_connection": CONNECTION}}
 
 
-async def migrate(engine: Engine) -> TortoiseContext:
-    """Apply what is pending, one process at a time. Gives the context in which the models build statements."""
-    context = TortoiseContext()
+async def migrate(engine: Engine) -> None:
+    """Apply the pending migrations, one process at a time."""
     async with engine.migration_lock():
-        with context:
-            await context.init({"connections": {"default": engine.tortoise_config}, "apps": APPS})
-            client = context.db()
+        client = engine.migration_client()
+        with Using(context_of(client)):
             try:
-                executor = MigrationExecutor(client, APPS)
+                executor = MigrationExecutor(client, _APPS)
                 # Tortoise would read a failure to connect as a database with no migrations.
                 await client.execute_query("SELECT 1")  # pyright: ignore[reportUnknownMemberType]
                 pending = await executor.plan()
@@ -39,4 +30,3 @@ async def migrate(engine: Engine) -> TortoiseContext:
                     await executor.migrate()
             finally:
                 await client.close()
-    return context

@@ -15,6 +15,7 @@ from ..models import Row
 from .base import Source, Transaction, slow_read, unavailable
 from .pool import Pool
 from .postgres_dialect import CHANNEL, DIALECT, Connection, Session
+from .querysets import CONNECTION, Client
 from .urls import bad_url, postgres_address
 
 MIGRATION_LOCK = 0x7461736B747261
@@ -76,8 +77,14 @@ class _MigrationClient(AsyncpgDBClient):
         return await asyncpg.create_pool(**arguments, min_size=1, max_size=1, statement_cache_size=0, init=greet)
 
 
-# Tortoise looks for this name in an engine's module.
-client_class = _MigrationClient
+class PostgresClient(Client):
+    capabilities = AsyncpgDBClient.capabilities
+    schema_generator = AsyncpgDBClient.schema_generator
+    integrity_error = asyncpg.IntegrityConstraintViolationError
+
+    def bind(self, values: Sequence[Any]) -> Sequence[Any]:
+        """Bulky text arrives as UTF-8, which is how SQLite stores it. No column here holds bytes."""
+        return [value.decode() if type(value) is bytes else value for value in values]
 
 
 class PostgresEngine:
@@ -91,7 +98,6 @@ class PostgresEngine:
     def __init__(self, url: str, limits: Limits, read_connections: int) -> None:
         address = postgres_address(url)
         self._arguments: dict[str, Any] = {**address.arguments, "timeout": CONNECT_SECONDS}
-        self.tortoise_config = {"engine": __name__, "credentials": {"arguments": self._arguments}}
         self.reads = 0
         self.read_connections = read_connections
         self._limits = limits
@@ -222,6 +228,9 @@ class PostgresEngine:
         async with self._private(LONG_STATEMENT_SECONDS) as connection:
             await connection.execute(self._begin(LONG_STATEMENT_SECONDS, "REPEATABLE READ READ ONLY"))
             yield Session(connection)
+
+    def migration_client(self) -> AsyncpgDBClient:
+        return _MigrationClient(connection_name=CONNECTION, arguments=self._arguments)
 
     @asynccontextmanager
     async def migration_lock(self) -> AsyncGenerator[None]:

@@ -82,6 +82,10 @@ class Session:
     async def fetch(self, sql: str, values: Sequence[Any] = ()) -> Sequence[Row]:
         return cast(Sequence[Row], await self._connection.fetch(sql, *values, timeout=self._seconds))
 
+    async def execute(self, sql: str, values: Sequence[Any] = ()) -> int:
+        changed = (await self._connection.execute(sql, *values, timeout=self._seconds)).rpartition(" ")[2]
+        return int(changed) if changed.isdigit() else 0
+
     async def write(self, *writes: Write) -> None:
         parts: list[_Part] = []
         arrays: list[tuple[Any, ...]] = []

@@ -7,18 +7,21 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import orjson
 from cachetools import LRUCache
 from filelock import AsyncFileLock, FileLock, Timeout
+from tortoise.backends.sqlite.client import SqliteClient as TortoiseClient
 
 from ..errors import Code, Refusal
 from ..limits import Limits
 from ..models import Row
-from .base import Source, Transaction, Write, slow_read, unavailable
+from .base import Source, Transaction, Write, rename_parameters, slow_read, unavailable
 from .pool import Pool
+from .querysets import CONNECTION, Client
 from .sqlite_dialect import DIALECT, runs_of
 
 T = TypeVar("T")
@@ -29,6 +32,8 @@ INLINE_SECONDS = 0.004
 READ_THREADS = 4
 OLDEST_VERSION = (3, 35)
 
+# A queryset's `contains` and `startswith` use LIKE, which respects case on PostgreSQL.
+_COMMON = f"PRAGMA journal_size_limit = {64 << 20}; PRAGMA case_sensitive_like = ON"
 _WRITING = "PRAGMA synchronous = FULL; PRAGMA cache_size = -32768"
 # Each commit of an import changes much of the id index. With a longer log, a page goes to the database file less often.
 BULK = (
@@ -45,6 +50,12 @@ def _translate(error: sqlite3.Error, limits: Limits) -> Exception:
         return slow_read(limits)
     is_ours = code in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH)
     return error if is_ours else unavailable(error)
+
+
+@lru_cache(maxsize=1024)
+def _numbered(sql: str) -> str:
+    """SQLite takes `$1` for a name, and `?1` for the first parameter."""
+    return rename_parameters(sql, "?")
 
 
 def _bind(values: Sequence[Any]) -> list[Any]:
@@ -71,7 +82,7 @@ class _Connection:
                 check_same_thread=False,
                 cached_statements=kept,
             )
-            self.raw.executescript(f"PRAGMA journal_size_limit = {64 << 20}; {pragmas}")
+            self.raw.executescript(f"{_COMMON}; {pragmas}")
         except sqlite3.Error as error:
             raise _translate(error, limits) from error
         if not writes:
@@ -79,7 +90,7 @@ class _Connection:
 
     def rows(self, sql: str, values: Sequence[Any], seconds: float) -> list[Row]:
         self._deadline = time.monotonic() + seconds
-        cursor = self.raw.execute(sql.replace("$", "?"), _bind(values))
+        cursor = self.raw.execute(_numbered(sql), _bind(values))
         names = [column[0] for column in cursor.description or ()]
         return [dict(zip(names, row, strict=False)) for row in cursor.fetchall()]
 
@@ -102,6 +113,9 @@ class _Connection:
         self.cpu_seconds = time.thread_time() - start
         return rows
 
+    async def execute(self, sql: str, values: Sequence[Any] = ()) -> int:
+        return await self.run(lambda: max(self.raw.execute(_numbered(sql), _bind(values)).rowcount, 0))
+
     def _write(self, writes: Sequence[Write]) -> None:
         for sql, runs in runs_of(writes):
             self.raw.executemany(sql, runs)
@@ -116,6 +130,12 @@ class _Connection:
         self._deadline = 0
         self._thread.submit(self.raw.close)
         self._thread.shutdown()
+
+
+class SqliteClient(Client):
+    capabilities = TortoiseClient.capabilities
+    schema_generator = TortoiseClient.schema_generator
+    integrity_error = sqlite3.IntegrityError
 
 
 class SqliteEngine:
@@ -133,7 +153,6 @@ class SqliteEngine:
             path.touch(0o600, exist_ok=False)
         if not (path.is_file() and os.access(path, os.R_OK | os.W_OK)):
             raise Refusal(Code.UNAVAILABLE, f"{path} is not a file that this user can read and write.")
-        self.tortoise_config = {"engine": "tortoise.backends.sqlite", "credentials": {"file_path": str(path)}}
         self.reads = 0
         self._path = path
         self._limits = limits
@@ -182,7 +201,8 @@ class SqliteEngine:
                 except Refusal as refusal:
                     raise unavailable(refusal.__cause__ or refusal, uncertain=True) from refusal.__cause__
             except BaseException:
-                await connection.run(connection.raw.rollback)
+                # A second cancellation must not take the rollback out of the thread's queue.
+                await asyncio.shield(connection.run(connection.raw.rollback))
                 raise
 
     @asynccontextmanager
@@ -193,6 +213,9 @@ class SqliteEngine:
             yield connection
         finally:
             connection.terminate()
+
+    def migration_client(self) -> TortoiseClient:
+        return TortoiseClient(str(self._path), connection_name=CONNECTION)
 
     @asynccontextmanager
     async def migration_lock(self) -> AsyncGenerator[None]:

@@ -1,15 +1,21 @@
 """Deleting what an organization no longer keeps: old records, old tombstones and empty rollups.
 
-Each chore is a generator that yields after every transaction, so that organizations can take turns. What a chore
-has read is only a proposal: its command decides again, under the organization's lock.
+Each job is a generator that yields after every transaction, so that organizations can take turns. A job finds its
+candidates with a queryset, and its command checks them again under the organization's lock. The statements that run
+under that lock are SQL, because they belong to the writer's transaction.
 """
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 
+from tortoise.expressions import Q
+from tortoise.models import Model
+from tortoise.queryset import QuerySet
+
 from ..database import Database
 from ..engines.base import Source, Transaction
-from ..models import Row, Task
+from ..models import Batch, Rollup, Row, Table, Task, Tombstone
+from ..sql.statements import Unindexed
 from ..statuses import UNDELIVERED
 from ..times import DAY
 from ..writes.batches import remove_batch
@@ -68,28 +74,38 @@ async def expire_batch(database: Database, org: int, batch_id: str) -> None:
         await database.writer.submit(org, Command(apply, batch_ids=[batch_id], alone=True))
 
 
+def _expired(model: Table, org: Row, cutoff: int, since: int) -> QuerySet[Model]:
+    """The records that finished from `since` to before `cutoff` and owe no callback, along the index of finishes."""
+    settled = Unindexed(callback_status__not_in=sorted(UNDELIVERED))
+    return model.filter(settled, org=org["number"], finished_at__gte=since, finished_at__lt=cutoff).limit(PIECE)
+
+
+async def _next_batches(database: Database, org: Row, cutoff: int, finished_at: int, number: int) -> Sequence[Row]:
+    with database.querysets():
+        later = Unindexed(Q(finished_at__gt=finished_at) | Q(number__gt=number))
+        batches = _expired(Batch, org, cutoff, finished_at).filter(later)
+        return await batches.order_by("finished_at", "number").values("id", "finished_at", "number")
+
+
+async def _next_tasks(database: Database, org: Row, cutoff: int, finished_at: int) -> Sequence[Row]:
+    with database.querysets():
+        tasks = _expired(Task, org, cutoff, finished_at).filter(Unindexed(batch_id=None))
+        return await tasks.order_by("finished_at").values("id", "finished_at")
+
+
 async def delete_old_batches(database: Database, org: Row) -> AsyncIterator[None]:
-    sql = (
-        "SELECT id, finished_at, number FROM batch WHERE org = $1 AND finished_at < $2 AND finished_at >= $3"
-        f" AND (finished_at > $3 OR number > $4) IS TRUE AND {_PENDING} IS NOT TRUE"
-        f" ORDER BY finished_at, number LIMIT {PIECE}"
-    )
-    cutoff, place = _cutoff(org, database.clock()), (0, 0)
-    while cutoff and (batches := await database.engine.fetch(sql, (org["number"], cutoff, *place))):
+    cutoff, reached = _cutoff(org, database.clock()), (0, 0)
+    while cutoff and (batches := await _next_batches(database, org, cutoff, *reached)):
         for batch in batches:
             if not await _has_pending_task(database.engine, org["number"], batch["id"]):
                 await expire_batch(database, org["number"], batch["id"])
             yield
-        place = (batches[-1]["finished_at"], batches[-1]["number"])
+        reached = (batches[-1]["finished_at"], batches[-1]["number"])
 
 
 async def delete_old_tasks(database: Database, org: Row) -> AsyncIterator[None]:
-    sql = (
-        "SELECT id, finished_at FROM task WHERE org = $1 AND finished_at < $2 AND finished_at >= $3"
-        f" AND (batch_id IS NULL) IS TRUE AND {_PENDING} IS NOT TRUE ORDER BY finished_at LIMIT {PIECE}"
-    )
     cutoff, reached = _cutoff(org, database.clock()), 0
-    while cutoff and (tasks := await database.engine.fetch(sql, (org["number"], cutoff, reached))):
+    while cutoff and (tasks := await _next_tasks(database, org, cutoff, reached)):
         if not await database.writer.submit(org["number"], expire_tasks([task["id"] for task in tasks])):
             # Another process is ahead, or the organization now keeps them longer.
             return
@@ -109,10 +125,15 @@ def _prune(numbers: list[int]) -> Command[None]:
     return Command(apply, rows=len(numbers), alone=True)
 
 
+async def _old_tombstones(database: Database, org: Row, cutoff: int) -> Sequence[Row]:
+    with database.querysets():
+        old = Tombstone.filter(org=org["number"], deleted_at__lt=cutoff)
+        return await old.order_by("deleted_at").limit(PIECE).values("number")
+
+
 async def prune_tombstones(database: Database, org: Row) -> AsyncIterator[None]:
-    sql = f"SELECT number FROM tombstone WHERE org = $1 AND deleted_at < $2 ORDER BY deleted_at LIMIT {PIECE}"
     cutoff = database.clock() - TOMBSTONE_DAYS * DAY
-    while tombstones := await database.engine.fetch(sql, (org["number"], cutoff)):
+    while tombstones := await _old_tombstones(database, org, cutoff):
         await database.writer.submit(org["number"], _prune([row["number"] for row in tombstones]))
         yield
 
@@ -126,10 +147,15 @@ def _drop(rollup_ids: list[str]) -> Command[None]:
     return Command(apply, rows=len(rollup_ids), alone=True)
 
 
+async def _empty_rollups(database: Database, org: Row) -> Sequence[Row]:
+    with database.querysets():
+        # Without the order of an index, SQLite would scan the rollups of every organization.
+        empty = Rollup.filter(org=org["number"], tasks=0).order_by("is_detailed", "span", "created_at")
+        return await empty.limit(PIECE).values("id")
+
+
 async def drop_empty_rollups(database: Database, org: Row) -> AsyncIterator[None]:
-    # Without the order of an index, SQLite would scan the rollups of every organization.
-    sql = f"SELECT id FROM rollup WHERE org = $1 AND tasks = 0 ORDER BY is_detailed, span, created_at LIMIT {PIECE}"
-    while rollups := await database.engine.fetch(sql, (org["number"],)):
+    while rollups := await _empty_rollups(database, org):
         await database.writer.submit(org["number"], _drop([row["id"] for row in rollups]))
         # A busy organization empties new ones all the time.
         if len(rollups) < PIECE:

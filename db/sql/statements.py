@@ -9,12 +9,12 @@ from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from pypika_tortoise.context import SqlContext
-from pypika_tortoise.terms import Criterion
-from tortoise.context import TortoiseContext
+from pypika_tortoise.terms import Criterion, ValueWrapper
 from tortoise.expressions import Q, RawSQL, ResolveContext
 from tortoise.query_utils import QueryModifier
 
-from ..engines.base import Dialect, slots
+from ..engines.base import Dialect, rename_parameters, slots
+from ..engines.querysets import SQL_ONLY, Using
 from ..models import SPREADS, Table, TaskTag, columns_of, table_of
 from .conditions import Lookup
 from .cursors import Order
@@ -64,15 +64,17 @@ class _Text(Criterion):
 class _Sql(Q):
     """A condition for which Tortoise has no lookup that takes a parameter."""
 
-    def __init__(self, sql: str) -> None:
+    def __init__(self, sql: str | Callable[[SqlContext], str]) -> None:
         super().__init__()
-        self.sql = sql
+        self._term = _Text(sql if callable(sql) else lambda _: sql)
 
     def resolve(self, resolve_context: ResolveContext) -> QueryModifier:
-        return QueryModifier(where_criterion=_Text(lambda _: self.sql))
+        return QueryModifier(where_criterion=self._term)
 
 
-class _Hidden(Q):
+class Unindexed(Q):
+    """A condition that is tested on each row found, and that no planner can use to choose an index."""
+
     def resolve(self, resolve_context: ResolveContext) -> QueryModifier:
         criterion = super().resolve(resolve_context).where_criterion
         return QueryModifier(where_criterion=_Text(lambda ctx: f"({criterion.get_sql(ctx)}) IS TRUE"))
@@ -81,14 +83,15 @@ class _Hidden(Q):
 def _up_to(lookups: Iterable[Lookup], conditions: list[Q], order: Order, horizon: str, end: str) -> list[Q]:
     """Stop a walk at the time that a query gives, or else at `end`."""
     # SQLite stops at only one bound a side, so it must not choose the caller's far one over the horizon.
-    kept = [_Hidden(one) if lookup == order.far_bound else one for lookup, one in zip(lookups, conditions, strict=True)]
+    kept = [
+        Unindexed(one) if lookup == order.far_bound else one for lookup, one in zip(lookups, conditions, strict=True)
+    ]
     return [*kept, _Sql(f"{order.column} {'>=' if order.descending else '<='} COALESCE(({horizon}), {end})")]
 
 
 class Statements:
-    def __init__(self, context: TortoiseContext, dialect: Dialect) -> None:
+    def __init__(self, dialect: Dialect) -> None:
         self.dialect = dialect
-        self.orm = context
         self.rows = lru_cache(CACHED_SHAPES)(self._rows)
         self.together = lru_cache(CACHED_SHAPES)(self._together)
 
@@ -102,7 +105,7 @@ class Statements:
         sorts: bool = False,
     ) -> str:
         """Each term is a column, or SQL under a name."""
-        with self.orm:
+        with Using(SQL_ONLY):
             queryset: Any = model.filter(*conditions)
             queryset = queryset.annotate(**{f"_{name}": RawSQL(sql) for name, sql in terms.items() if sql})
             if order:
@@ -112,11 +115,15 @@ class Statements:
                 queryset = queryset.order_by(f"{sign}_order", f"{sign}number")
             return queryset.values(**{name: f"_{name}" if sql else name for name, sql in terms.items()}).sql()
 
+    def any_of(self, column: str, values: list[Any]) -> Q:
+        """For a queryset's filter on thousands of values. It binds one parameter, where `__in` binds one a value."""
+        return _Sql(lambda ctx: self.dialect.any_of.format(column=column, values=ValueWrapper(values).get_sql(ctx)))
+
     def conditions(
         self, model: Table, lookups: Iterable[Lookup], indexed: frozenset[str], slot: Iterator[str]
     ) -> list[Q]:
         conditions = [(lookup.column, self._condition(model, lookup, slot)) for lookup in lookups]
-        return [condition if column in indexed else _Hidden(condition) for column, condition in conditions]
+        return [condition if column in indexed else Unindexed(condition) for column, condition in conditions]
 
     def _condition(self, model: Table, lookup: Lookup, slot: Iterator[str]) -> Q:
         column, operator = lookup
@@ -211,15 +218,15 @@ class Statements:
         conditions = self.conditions(model, lookups, indexed, slot)
         values = next(slot) if lookups[-1].operator == "each" else None
         if form == "peek":
-            visible = [condition for condition in conditions if not isinstance(condition, _Hidden)]
+            visible = [condition for condition in conditions if not isinstance(condition, Unindexed)]
             horizon = self._horizon(walked, visible, order, values, next(slot))
             conditions = _up_to(lookups, conditions, order, horizon, next(slot))
         if walked is model and not values:
             end = f" LIMIT {next(slot)} OFFSET {next(slot)}"
             return self.select(model, self._terms(projection, slot), conditions, order) + end
-        if walked is TaskTag and (hidden := [one for one in conditions if isinstance(one, _Hidden)]):
+        if walked is TaskTag and (hidden := [one for one in conditions if isinstance(one, Unindexed)]):
             task = self.select(model, _NUMBER, [_Sql("task.number = task_tag.number"), *hidden])
-            conditions = [*(one for one in conditions if not isinstance(one, _Hidden)), _Sql(f"({task}) IS NOT NULL")]
+            conditions = [*(one for one in conditions if not isinstance(one, Unindexed)), _Sql(f"({task}) IS NOT NULL")]
         walk = self.select(walked, _NUMBER, conditions, order)
         if values:
             return self._merged(shape, lambda limit: self._for_each(model, values, f"{walk} {limit}"), slot)
@@ -283,7 +290,7 @@ class Statements:
         arrays = ", ".join(f"${at}::{_SQL_TYPES[kind]}[]" for at, kind in enumerate(types, 1))
         names = "".join(f"value{at}, " for at in range(1, len(types) + 1))
         given = f"unnest({arrays}) WITH ORDINALITY AS given ({names}{PLACE})"
-        return f"SELECT {PLACE}, one.* FROM {given}, LATERAL ({self.rows(shape).replace('$', 'given.value')}) one"
+        return f"SELECT {PLACE}, one.* FROM {given}, LATERAL ({rename_parameters(self.rows(shape), 'given.value')}) one"
 
     def matching(self, model: Table, columns: Iterable[str], *lookups: tuple[str, str]) -> str:
         """Some columns of all rows that meet lookups which one index serves."""

@@ -18,8 +18,8 @@ Effect = Literal["new", "changed", "unchanged", "outdated"]
 
 async def origins(database: Database, org: int, model: Table, ids: list[str]) -> Sequence[Row]:
     """The `id` and `origin` of those records that exist."""
-    sql = database.statements.matching(model, ("id", "origin"), ("org", "eq"), ("id", "any"))
-    return await database.engine.fetch(sql, (org, ids))
+    with database.querysets():
+        return await model.filter(database.statements.any_of("id", ids), org=org).values("id", "origin")
 
 
 def check_takes_results(batch: Row | None, batch_id: str, origin: str) -> Row:

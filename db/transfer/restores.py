@@ -13,10 +13,6 @@ from ..engines.base import Insert
 from ..errors import Code, Refusal
 from ..lifecycle import DEADLINE_PASSED, changed_task, is_terminal
 from ..models import ORDER_BITS, ORDER_MASK, Outbox, Row, Tombstone
-from ..sql.conditions import Lookup
-from ..sql.cursors import Order
-from ..sql.projections import projection_of
-from ..sql.statements import Shape
 from ..writes.inputs import size_of
 from ..writes.tasks import ending
 from ..writes.unit_of_work import Command, UnitOfWork
@@ -47,13 +43,11 @@ async def begin_restore(database: Database, org: int, fingerprint: int, counters
     if not await database.writer.submit(org, Command(lambda unit: _begin(unit, fingerprint, counters))):
         return ORDER_MASK
     reached, low = 0, org << ORDER_BITS
-    lookups = (Lookup("number", "gt"), Lookup("number", "lte"))
-    for model in (*KINDS.values(), Tombstone):
-        shape = Shape(projection_of(model, ["number"]), lookups, frozenset({"number"}), "walk", Order("number", True))
-        for row in await database.engine.fetch(
-            database.statements.rows(shape), (low, low + counters["inserted"], 1, 0)
-        ):
-            reached = max(reached, row["number"] - low)
+    with database.querysets():
+        for model in (*KINDS.values(), Tombstone):
+            stored = model.filter(number__gt=low, number__lte=low + counters["inserted"])
+            if last := await stored.order_by("-number").first().values("number"):
+                reached = max(reached, last["number"] - low)
     return reached
 
 

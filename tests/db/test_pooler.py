@@ -17,6 +17,8 @@ from harness import Server, eventually
 from operating import command, refusal
 from tasktrail.db.engines import postgres
 from tasktrail.db.errors import Refusal
+from tasktrail.db.models import Task
+from tortoise.transactions import in_transaction
 
 GUIDE = Path(__file__).parents[2] / "docs" / "deploying.md"
 
@@ -70,6 +72,14 @@ def work_through(first, second):
         eventually(lambda: second.app.hub.watcher_count)
         api.update(id="t0", status="COMPLETED")
         assert waiting.result() == {"status": "COMPLETED"}
+
+    async def with_querysets():
+        with second.app.database.querysets():
+            async with in_transaction():
+                assert await Task.filter(text="Lighthouse 3").update(stage="seen") == 1
+            return await Task.filter(stage="seen").values("id", "text")
+
+    assert second.run(with_querysets()) == [{"id": "t3", "text": "Lighthouse 3"}]
     assert "Lighthouse 7" in command(first.database_url, "export", "--org", api.org).stdout
 
 

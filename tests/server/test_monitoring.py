@@ -58,7 +58,7 @@ def test_readiness_fails_while_postgres_stalls_or_refuses_and_then_recovers(clus
         with monkeypatch.context() as patch, transaction(server, "LOCK organization"):
             patch.setattr(health, "READY_SECONDS", 0.05)
             assert [status(server, "/readyz")[0] for _ in range(3)] == [503] * 3
-            waiting = "SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE '%max(number)%'"
+            waiting = "SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE 'SELECT 1 FROM%'"
             assert len(eventually(lambda: cluster.sql(waiting))) == 1
         name = sql(server, "SELECT current_database() AS name")[0]["name"]
         cluster.sql(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
