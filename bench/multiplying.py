@@ -1,12 +1,13 @@
 """Making a database several times larger by repeating its tasks in SQL, over the same year and the same users."""
 
-from tasktrail.db.models import Task, blank_row
+from tasktrail.db.models import SIDE_TABLES, Task, blank_row, table_of
 from tasktrail.db.sql.rollups import MEASURES
 
 SHIFT = 10_000_000
 _NUMBERS = ("number", "feed")
 _UNIQUE = ("id", "trace_id", "external_id", "batch_id", "parent_id")
-_TABLES = "('task', 'task_search', 'task_tag')"
+_MODELS = (Task, *SIDE_TABLES)
+_TABLES = repr(tuple(map(table_of, _MODELS)))
 _POSTGRES_INDEXES = (
     f"SELECT indexname, indexdef FROM pg_indexes WHERE tablename IN {_TABLES} AND indexname NOT LIKE '%pkey'"
 )
@@ -17,13 +18,11 @@ def _repeat(copy, turn, last):
     """The copies' batches are not made: no benchmark at this size follows a task to its batch."""
     shift = turn * SHIFT
     special = {name: f"{name} + {shift}" for name in _NUMBERS} | {name: f"{name} || '-{turn}'" for name in _UNIQUE}
-    names = list(blank_row(Task))
-    values = ", ".join(special.get(name, name) for name in names)
-    originals = f"number <= {last} ORDER BY number"
-    copy.rows(f"INSERT INTO task ({', '.join(names)}) SELECT {values} FROM task WHERE {originals}")
-    copy.rows(f"INSERT INTO task_search SELECT number + {shift}, is_long, body FROM task_search WHERE {originals}")
-    tag = "org, tag, created_at, updated_at, number"
-    copy.rows(f"INSERT INTO task_tag ({tag}) SELECT {tag} + {shift} FROM task_tag WHERE number <= {last}")
+    for model in _MODELS:
+        table, names = table_of(model), list(blank_row(model))
+        values = ", ".join(special.get(name, name) for name in names)
+        originals = f"{table} WHERE number <= {last} ORDER BY number"
+        copy.rows(f"INSERT INTO {table} ({', '.join(names)}) SELECT {values} FROM {originals}")
 
 
 def multiply(copy, times):

@@ -8,13 +8,13 @@ import time
 from pathlib import Path
 
 from harness import COMMAND, environment
-from tasktrail.db.models import Batch, Rollup, Task, TaskSearch, TaskTag, blank_row, table_of
+from tasktrail.db.models import SIDE_TABLES, Batch, Rollup, Task, blank_row, table_of
 from tasktrail.db.times import format_time
 
 from . import report
 from .data import FOLDER, ORG
 
-MODELS = (Task, Batch, TaskSearch, TaskTag, Rollup)
+MODELS = (Task, Batch, *SIDE_TABLES, Rollup)
 STATUSES = {"COMPLETED": "completed", "FAILED": "failed", "PROCESSING": "in_progress", "PAUSED": "paused"}
 
 

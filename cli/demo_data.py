@@ -8,7 +8,6 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from ..db.lifecycle import changed_task, new_task, recounted_batch, settled_batch
 from ..db.limits import Limits
 from ..db.models import Batch, Row, Task, blank_row
-from ..db.search import search_body
 from ..db.times import DAY, SECOND
 from ..db.writes.inputs import stored_values
 
@@ -105,7 +104,7 @@ class DemoData:
     def _batch(self, batch_id: str, at: int, user: str | None, statuses: list[str]) -> Submission:
         kind = self._chance.choice(list(_FILES))
         name = f"{self._chance.choice(_MOODS).title()} {kind} set of {self._chance.choice(PLACES)}"
-        own = {"id": batch_id, "name": name, "search": search_body(batch_id, name), "user_id": user}
+        own = {"id": batch_id, "name": name, "user_id": user}
         batch: Row = {**blank_row(Batch), **own, "status": "JOBS_CREATED", "created_at": at}
         tasks = [
             self._task(at, kind, status, {"user_id": user, "batch_id": batch_id, "request_id": f"item-{place}"})

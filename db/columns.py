@@ -19,6 +19,7 @@ import orjson
 from tortoise.fields import Field
 
 from .errors import Code, Refusal
+from .indexing import Indexing
 from .limits import Limits
 from .times import NUMBERS, format_time, parse_time, to_micros
 
@@ -77,6 +78,10 @@ class Column(Field[Any]):
     # Bulky values are read only on request.
     bulky: ClassVar[bool] = False
     decode: Callable[[Any], Any] | None = None
+
+    def __init__(self, *, indexing: Indexing | None = None, **options: Any) -> None:
+        super().__init__(**options)  # pyright: ignore[reportUnknownMemberType]
+        self.indexing = indexing
 
     def encode(self, value: object, limits: Limits) -> Any:
         raise NotImplementedError
@@ -173,7 +178,7 @@ class CreditsTotal(Column):
 
 class Choice(Column):
     def __init__(self, choices: type[StrEnum], **options: Any) -> None:
-        super().__init__(**options)  # pyright: ignore[reportUnknownMemberType]
+        super().__init__(**options)
         self.choices = {choice.value: choice.value for choice in choices}
 
     def encode(self, value: object, limits: Limits) -> str:
@@ -333,6 +338,14 @@ class Tags(Column):
 
     def most_bytes(self, limits: Limits) -> int:
         return limits.max_tags * (NAME.most_bytes(limits) + 4)
+
+    def tags_in(self, stored: str) -> list[str]:
+        """What the tag table lists a task under, for a stored value."""
+        return orjson.loads(stored)
+
+    def tag_of(self, line: str) -> str:
+        """What the tag table lists a task under, if its stored value contains this line."""
+        return orjson.loads(line)
 
 
 def tag_line(tag: str) -> str:

@@ -1,6 +1,7 @@
-"""The Tortoise models. The migrations hold their indexes and constraints.
+"""The Tortoise models. The migrations make their tables, indexes and constraints.
 
-Rows travel as mappings from column name to stored value, not as model instances, which cost more than the query.
+Querysets give instances, which hold stored values. Pages and the writer pass rows as mappings from column name to
+stored value, because building an instance costs more than their queries do.
 """
 
 from collections.abc import Mapping
@@ -29,6 +30,7 @@ from .columns import (
     Url,
 )
 from .errors import Refusal, api_name
+from .indexing import nearly_unique, ordered, unordered
 from .limits import Limits
 from .statuses import BatchStatus, CallbackStatus, TaskStatus
 
@@ -39,8 +41,8 @@ Table = type[Model]
 # it before the insert, and one organization's records are one range of numbers.
 ORDER_BITS = 40
 ORDER_MASK = (1 << ORDER_BITS) - 1
-# In microseconds: about 4 minutes, an hour, a day, 2 weeks, 7 months, and more than all time.
-SPREADS = (1 << 28, 1 << 32, 1 << 36, 1 << 40, 1 << 44, 1 << 60)
+# The `search` filter has no column on a task. Its index is that of TaskSearch.
+SEARCH_INDEXING = unordered(110)
 
 
 class Organization(Model):
@@ -88,16 +90,16 @@ class Record(Model):
 
     number = Integer(primary_key=True)
     org = Integer()
-    id = Name()
+    id = Name(indexing=nearly_unique())
     feed = Integer()
-    created_at = Time()
-    updated_at = Time()
-    finished_at = Time(null=True)
+    created_at = Time(indexing=unordered(190))
+    updated_at = Time(indexing=unordered(180))
+    finished_at = Time(null=True, indexing=unordered(170))
     deadline = Time(null=True)
-    # The database keeps this: one of SPREADS that creation, update and finish lie within. Null is the smallest.
+    # The database computes this bound on how far apart the three times lie. `reads.time_bounds` uses it.
     spread = Integer(null=True, generated=True)
-    external_id = Name(null=True)
-    user_id = Name(null=True)
+    external_id = Name(null=True, indexing=nearly_unique())
+    user_id = Name(null=True, indexing=ordered(40))
     # The system that an imported record came from; null for one created through the API.
     origin = Name(null=True)
     create_hash = Name(null=True)
@@ -115,27 +117,28 @@ class Record(Model):
 
 
 class Task(Record):
-    status = Choice(TaskStatus, default="PENDING")
+    status = Choice(TaskStatus, default="PENDING", indexing=ordered(120))
+    callback_status = Choice(CallbackStatus, null=True, indexing=unordered(160))
     is_heartbeat = Flag(default=False)
     version = Integer(default=1)
     started_at = Time(null=True)
     progress = Fraction(null=True)
     credits = Credits(null=True)
-    stage = Label(null=True)
-    type = Name(null=True)
-    source = Name(null=True)
-    error_code = Name(null=True)
-    trace_id = Name(null=True)
-    application_id = Name(null=True)
-    agent_id = Name(null=True)
-    schedule_id = Name(null=True)
-    batch_id = Name(null=True)
-    request_id = Name(null=True)
-    parent_id = Name(null=True)
-    key = Key(null=True)
+    stage = Label(null=True, indexing=ordered(90))
+    type = Name(null=True, indexing=ordered(140))
+    source = Name(null=True, indexing=ordered(150))
+    error_code = Name(null=True, indexing=ordered(80))
+    trace_id = Name(null=True, indexing=nearly_unique())
+    application_id = Name(null=True, indexing=ordered(130))
+    agent_id = Name(null=True, indexing=ordered(60))
+    schedule_id = Name(null=True, indexing=ordered(50))
+    batch_id = Name(null=True, indexing=ordered(20))
+    request_id = Name(null=True, indexing=nearly_unique("batch_id", rank=30))
+    parent_id = Name(null=True, indexing=ordered(10))
+    key = Key(null=True, indexing=ordered(70))
     result_url = Url(null=True)
     preview = Preview(null=True)
-    tags = Tags(default="[]")
+    tags = Tags(default="[]", indexing=ordered(100))
     # The live steps. The terminal one follows from the row, so that a set-based cancel need not append it.
     history = History(default="[]")
     text = Text(null=True)
@@ -148,7 +151,7 @@ class Task(Record):
 
 
 class Batch(Record):
-    status = Choice(BatchStatus, default="PENDING")
+    status = Choice(BatchStatus, default="PENDING", indexing=ordered(120))
     name = Label(null=True)
     total = Integer(default=0)
     pending = Integer(default=0)
@@ -256,6 +259,10 @@ class Outbox(Model):
 
     class Meta(Model.Meta):
         table = "outbox"
+
+
+# Each has rows under the numbers of tasks, which are deleted with their tasks.
+SIDE_TABLES = (TaskSearch, TaskTag)
 
 
 @cache

@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[1]
 # stands for the modules that are not named.
 LAYERS = {
     "": "db < schema < resolvers < server < cli",
-    "db": "* < engines < sql < writes < database < accounts reads feed jobs < transfer",
+    "db": "* < engines < migrations sql < writes < database < accounts reads feed jobs < transfer",
     "server": "* < telemetry < execution < callbacks pages < transports < jobs < app < process",
 }
 MODULES = [

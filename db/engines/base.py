@@ -25,7 +25,9 @@ class Dialect:
     # A column is one of a list parameter's values, or one of a query's.
     any_of: str
     among: str
-    # The `number`s that a query gives when run for each `each.value` of a list of strings.
+    # A list parameter whose values have an SQL type.
+    typed_list: str
+    # The `number`s that a query gives when run for each `each.value` of a typed list.
     for_each: str
     # Whether `for_each` gives all of the query's columns, and its rows in their order.
     has_lateral: bool
@@ -37,7 +39,7 @@ class Dialect:
     read_bulky: str
     write_bulky: str
     # The numbers, from {low} to {high}, of the short search bodies that may hold a term; `pattern` gives its parameter.
-    proposed: str
+    candidates: str
     pattern: Callable[[str], str | None]
     # Indexes the new search bodies whose numbers are in $1, where an insert does not.
     index_search: str | None
@@ -150,7 +152,7 @@ def cause_of(error: BaseException) -> str:
     return str(cause).partition("\n")[0] or ("No answer in time." if isinstance(cause, TimeoutError) else repr(cause))
 
 
-def unavailable(cause: BaseException, *, uncertain: bool = False) -> Refusal:
+def unavailable(cause: BaseException | None = None, *, uncertain: bool = False) -> Refusal:
     """The cause is for the operator, so it travels as `__cause__` and not in the message."""
     if uncertain:
         reason = "The database failed during a commit, so the write may have happened. Repeat it only if it has ids."

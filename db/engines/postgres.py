@@ -11,7 +11,7 @@ from tortoise.backends.asyncpg.client import AsyncpgDBClient
 
 from ..errors import Code, Refusal
 from ..limits import Limits
-from ..models import Row
+from ..models import SIDE_TABLES, Batch, Rollup, Row, Task, table_of
 from .base import Source, Transaction, slow_read, unavailable
 from .pool import Pool
 from .postgres_dialect import CHANNEL, DIALECT, Connection, Session
@@ -278,8 +278,9 @@ class PostgresEngine:
                         yield int(payload)
 
     async def analyze(self) -> None:
+        tables = ", ".join(map(table_of, (Task, Batch, *SIDE_TABLES, Rollup)))
         async with self._private(LONG_STATEMENT_SECONDS) as connection:
-            await connection.execute("ANALYZE (SKIP_LOCKED) task, batch, task_search, task_tag, rollup")
+            await connection.execute(f"ANALYZE (SKIP_LOCKED) {tables}")
 
     async def close(self) -> None:
         self._readers.close()

@@ -28,14 +28,15 @@ def _pattern(term: str) -> str | None:
 DIALECT = Dialect(
     any_of="{column} = ANY({values})",
     among="{column} = ANY(ARRAY({query}))",
-    for_each="SELECT one.* FROM unnest({values}::text[]) AS each (value), LATERAL ({query}) one",
+    typed_list="{values}::{type}[]",
+    for_each="SELECT one.* FROM unnest({values}) AS each (value), LATERAL ({query}) one",
     has_lateral=True,
     as_list="array_agg({})",
     contains="strpos({text}, {part}) > 0",
     size="octet_length({})",
     read_bulky="{}",
     write_bulky="{}",
-    proposed=(
+    candidates=(
         "SELECT number FROM task_search WHERE NOT is_long AND body LIKE {pattern}"
         " AND (number BETWEEN {low} AND {high}) IS TRUE"
     ),

@@ -21,13 +21,14 @@ Runs = tuple[str, Sequence[Sequence[Any]]]
 
 def _pattern(term: str) -> str | None:
     trigrams = list(dict.fromkeys(term[start : start + 3] for start in range(min(len(term), 200) - 2)))
-    spread = trigrams[:: len(trigrams) // MOST_TRIGRAMS + 1]
-    return " ".join('"' + trigram.replace('"', '""') + '"' for trigram in spread) or None
+    sampled = trigrams[:: len(trigrams) // MOST_TRIGRAMS + 1]
+    return " ".join('"' + trigram.replace('"', '""') + '"' for trigram in sampled) or None
 
 
 DIALECT = Dialect(
     any_of="{column} IN (SELECT value FROM json_each({values}))",
     among="{column} IN ({query})",
+    typed_list="{values}",
     for_each="SELECT one.number FROM json_each({values}) AS each CROSS JOIN {table} one WHERE one.number IN ({query})",
     has_lateral=False,
     as_list="json_group_array({})",
@@ -35,7 +36,7 @@ DIALECT = Dialect(
     size="length({})",
     read_bulky="CAST({} AS TEXT)",
     write_bulky="CAST({} AS BLOB)",
-    proposed=(
+    candidates=(
         "SELECT number FROM task_trigram CROSS JOIN task_search ON number = task_trigram.rowid"
         " WHERE task_trigram MATCH {pattern} AND task_trigram.rowid BETWEEN {low} AND {high}"
         " AND instr(task_search.body, {term}) > 0"

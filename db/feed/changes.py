@@ -78,7 +78,7 @@ async def _rows(
 ) -> Sequence[Row]:
     named = model is Task and any(lookup.column == "id" for lookup, _ in conditions)
     indexed = frozenset({"org", "id" if named else "feed"})
-    shape = Shape(projection_of(model, columns), shape_of(conditions), indexed, "sort" if named else "walk", _IN_ORDER)
+    shape = Shape(projection_of(model, columns), shape_of(conditions), indexed, "sort" if named else "scan", _IN_ORDER)
     return await database.source.fetch(database.statements.rows(shape), [*values_of(conditions), limit, 0])
 
 

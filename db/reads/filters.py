@@ -1,12 +1,19 @@
-"""The API's filters, as conditions."""
+"""The API's filters, as conditions. The schema decides which of them callers can use.
 
-from collections.abc import Callable
-from typing import Any
+A plain filter needs no code here, because its name says what it does:
 
-from ..columns import NAME, Choice, free_text, tag_line
+- `stage` or `trace_ids`: the column of that name, or of its singular, has the value or any of a list's values.
+- `has_user`: `user` or `user_id` is not null, or is null.
+- `created_after`, `created_before`: exclusive bounds on `created_at`. `created_at_min`, `created_at_max`: inclusive.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, cast
+
+from ..columns import NAME, Choice, Column, Time, free_text, tag_line
 from ..errors import Refusal, api_name
 from ..limits import Limits
-from ..models import Row, Table, Task, columns_of
+from ..models import Batch, Row, Table, Task, columns_of
 from ..sql.conditions import NOTHING, Condition, one_of, where
 from ..statuses import TERMINAL
 from ..times import parse_time, to_micros
@@ -16,14 +23,11 @@ Filter = Callable[[Table, Any, Limits], list[Condition]]
 NO_HEARTBEATS = where("is_heartbeat", "eq", False)
 
 
-def _equal(column: str) -> Filter:
-    return lambda model, value, limits: [where(column, "eq", columns_of(model)[column].encode(value, limits))]
-
-
-def _any(column: str) -> Filter:
-    def conditions(model: Table, values: list[Any], limits: Limits) -> list[Condition]:
-        encode = columns_of(model)[column].encode
-        return [one_of(column, [encode(value, limits) for value in values])]
+def _matching(name: str, column: Column) -> Filter:
+    def conditions(_model: Table, given: Any, limits: Limits) -> list[Condition]:
+        if isinstance(given, list):
+            return [one_of(name, [column.encode(value, limits) for value in cast(list[object], given)])]
+        return [where(name, "eq", column.encode(given, limits))]
 
     return conditions
 
@@ -59,40 +63,26 @@ def _search(model: Table, text: str, limits: Limits) -> list[Condition]:
     return [where("search", "body_contains" if model is Task else "contains", term)] if term else []
 
 
-FILTERS: dict[str, Filter] = {
-    "ids": _any("id"),
-    "trace_ids": _any("trace_id"),
-    "external_ids": _any("external_id"),
-    "request_ids": _any("request_id"),
-    "status": _any("status"),
+def _plain_filters(model: Table) -> Iterator[tuple[str, Filter]]:
+    for name, column in columns_of(model).items():
+        yield name, _matching(name, column)
+        yield f"{name}s", _matching(name, column)
+        yield f"has_{name.removesuffix('_id')}", _present(name)
+        if isinstance(column, Time):
+            event = name.removesuffix("_at")
+            bounds = {f"{event}_after": "gt", f"{event}_before": "lt", f"{name}_min": "gte", f"{name}_max": "lte"}
+            yield from ((bound, _time(name, operator)) for bound, operator in bounds.items())
+
+
+_SPECIAL: dict[str, Filter] = {
     "is_terminal": _terminal,
-    "stage": _any("stage"),
-    "type": _any("type"),
-    "source": _any("source"),
-    "error_code": _any("error_code"),
-    "application_id": _equal("application_id"),
-    "user_id": _equal("user_id"),
-    "has_user": _present("user_id"),
-    "agent_id": _equal("agent_id"),
-    "schedule_id": _equal("schedule_id"),
-    "batch_id": _equal("batch_id"),
-    "has_batch": _present("batch_id"),
-    "has_parent": _present("parent_id"),
-    "key": _equal("key"),
     "key_prefix": _key_prefix,
     "tags": _tags,
     "search": _search,
     "has_callback": _present("callback_status"),
     "include_heartbeat": lambda _model, _include, _limits: [],
-    "created_after": _time("created_at", "gt"),
-    "created_before": _time("created_at", "lt"),
-    "created_at_min": _time("created_at", "gte"),
-    "created_at_max": _time("created_at", "lte"),
-    "updated_after": _time("updated_at", "gt"),
-    "updated_before": _time("updated_at", "lt"),
-    "finished_after": _time("finished_at", "gt"),
-    "finished_before": _time("finished_at", "lt"),
 }
+FILTERS: dict[Table, dict[str, Filter]] = {model: dict(_plain_filters(model)) | _SPECIAL for model in (Task, Batch)}
 
 
 def filter_conditions(model: Table, given: Row, limits: Limits) -> list[Condition]:
@@ -102,7 +92,7 @@ def filter_conditions(model: Table, given: Row, limits: Limits) -> list[Conditio
             try:
                 if type(value) is list:
                     limits.check("max_list_values", len(value), "There are {} values")  # pyright: ignore[reportUnknownArgumentType]
-                conditions += FILTERS[name](model, value, limits)
+                conditions += FILTERS[model][name](model, value, limits)
             except Refusal as refusal:
                 raise refusal.within(f"filter.{api_name(name)}") from None
     if model is Task and not given.get("include_heartbeat") and given.get("ids") is None:

@@ -11,7 +11,7 @@ from ..models import Row
 from ..waiters import answer
 from .conditions import Lookup
 from .projections import Projection
-from .statements import PLACE, Shape, Statements
+from .statements import ORDINAL, Shape, Statements
 
 # Larger pages gain little, and would take turns with the database where they could overlap.
 MOST_PAGE_ROWS = 32
@@ -63,7 +63,7 @@ class SharedReads:
         if len(asked) == 1:
             return [await fetch(alone, asked[0])]
         try:
-            rows = await fetch(self._statements.together(shape, *map(type, asked[0])), [*zip(*asked, strict=True)])
+            rows = await fetch(self._statements.together(shape), [*zip(*asked, strict=True)])
         except Refusal as refusal:
             if refusal.code is not Code.LIMIT_EXCEEDED:
                 raise
@@ -71,8 +71,8 @@ class SharedReads:
             return await asyncio.gather(*[fetch(alone, values) for values in asked], return_exceptions=True)
         pages: list[list[Row]] = [[] for _ in asked]
         for row in rows:
-            place: int = row[PLACE]
-            pages[place - 1].append(row)
+            ordinal: int = row[ORDINAL]
+            pages[ordinal - 1].append(row)
         return pages
 
     def _ask(self, run: _Run, key: object, asked: object, rows: int, most_rows: int) -> asyncio.Future[Any]:

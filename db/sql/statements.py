@@ -1,7 +1,7 @@
-"""SELECT statements, compiled from a shape through the models' querysets. None ever sees a value.
+"""SELECT statements, compiled from a shape through the models' querysets and cached. None ever sees a value.
 
 A shape names the columns on whose index the statement is to run. Conditions on the others are wrapped in `IS TRUE`,
-which hides them from both planners: their guesses would otherwise decide, once and without the values.
+which hides them from both planners: otherwise a planner would choose the index once, without knowing the values.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -15,39 +15,43 @@ from tortoise.query_utils import QueryModifier
 
 from ..engines.base import Dialect, rename_parameters, slots
 from ..engines.querysets import SQL_ONLY, Using
-from ..models import SPREADS, Table, TaskTag, columns_of, table_of
+from ..models import Table, TaskTag, columns_of, table_of
 from .conditions import Lookup
 from .cursors import Order
 from .projections import TYPENAME, Projection, projection_of
+from .tag_table import BY_TAG, tagged_numbers
 
 CACHED_SHAPES = 2048
-PLACE = "place"
-_SQL_TYPES: dict[type, str] = {int: "BIGINT", str: "TEXT", bool: "BOOLEAN"}
-BY_TAG = Lookup("tag", "eq")
-_NUMBER: dict[str, str | None] = {"number": None}
+ORDINAL = "ordinal"
+NUMBER: dict[str, str | None] = {"number": None}
 _TORTOISE_OPERATORS = {"eq": "", "gt": "__gt", "gte": "__gte", "lt": "__lt", "lte": "__lte"}
 
 
 class Shape(NamedTuple):
-    """Parameters come in this order: the lookups' values, those of the form, and a weighed projection's share.
+    """All that decides a statement's text.
 
-    Forms, and their parameters:
+    Its parameters are the lookups' values, then those of its form, then the value limit of a measured projection.
+
     - `all`: every row, in no order.
-    - `some`: one row, of how many rows are `found` up to a limit, and their `numbers` if that was not reached.
-    - `walk`: along an index that gives the order; limit and offset. If the last lookup is an `each`, the walks of its
-      values are merged; if it is `BY_TAG`, the tag's index is walked.
-    - `peek`: a walk that gives up after a number of index entries, or at a time; those two, then limit and offset.
-    - `spread`: a walk for each of SPREADS, merged. The smallest is a `walk` by the first half of the lookups, after
-      which its limit comes again. Each other has the second half, and a time to give up at. Then limit and offset.
-    - `sort`: fetch, then sort; limit and offset.
-    - `walk_each`: a page for each value of the `each` lookup, in order; their limit and offset.
+    - `probe`: one row, with how many rows were `found` and, if they are fewer than the limit, their `numbers`.
+      Takes the limit.
+    - `scan`: a page along an index that gives the order. Takes limit and offset. If the last lookup is an `each`, the
+      scans of its values are merged; if it is `BY_TAG`, the tag table's index is scanned.
+    - `capped_scan`: a scan that stops after a number of index entries, or else at a time. Takes those two, limit and
+      offset.
+    - `sort`: fetch, then sort. Takes limit and offset.
+    - `scan_each`: a page for each value of the `each` lookup, in order. Takes their limit and offset.
+    - A function that builds the statement, for a form that a higher layer defines.
     """
 
     projection: Projection
     lookups: tuple[Lookup, ...]
     indexed: frozenset[str]
-    form: Literal["all", "some", "walk", "peek", "spread", "sort", "walk_each"] = "all"
+    form: 'Literal["all", "probe", "scan", "capped_scan", "sort", "scan_each"] | Builder' = "all"
     order: Order | None = None
+
+
+Builder = Callable[["Statements", Shape], str]
 
 
 class _Text(Criterion):
@@ -61,7 +65,7 @@ class _Text(Criterion):
         return self._render(ctx)
 
 
-class _Sql(Q):
+class Sql(Q):
     """A condition for which Tortoise has no lookup that takes a parameter."""
 
     def __init__(self, sql: str | Callable[[SqlContext], str]) -> None:
@@ -80,13 +84,12 @@ class Unindexed(Q):
         return QueryModifier(where_criterion=_Text(lambda ctx: f"({criterion.get_sql(ctx)}) IS TRUE"))
 
 
-def _up_to(lookups: Iterable[Lookup], conditions: list[Q], order: Order, horizon: str, end: str) -> list[Q]:
-    """Stop a walk at the time that a query gives, or else at `end`."""
-    # SQLite stops at only one bound a side, so it must not choose the caller's far one over the horizon.
-    kept = [
-        Unindexed(one) if lookup == order.far_bound else one for lookup, one in zip(lookups, conditions, strict=True)
-    ]
-    return [*kept, _Sql(f"{order.column} {'>=' if order.descending else '<='} COALESCE(({horizon}), {end})")]
+def stopping_at(lookups: Iterable[Lookup], conditions: list[Q], order: Order, cutoff: str, end: str) -> list[Q]:
+    """The conditions, with one that stops a scan at the time that the query `cutoff` gives, or else at `end`."""
+    # SQLite stops at only one bound a side, so it must not choose the caller's far bound over the cutoff.
+    far = order.far_bound
+    kept = [Unindexed(one) if lookup == far else one for lookup, one in zip(lookups, conditions, strict=True)]
+    return [*kept, Sql(f"{order.column} {'>=' if order.descending else '<='} COALESCE(({cutoff}), {end})")]
 
 
 class Statements:
@@ -109,7 +112,7 @@ class Statements:
             queryset: Any = model.filter(*conditions)
             queryset = queryset.annotate(**{f"_{name}": RawSQL(sql) for name, sql in terms.items() if sql})
             if order:
-                # An expression keeps the planner from walking an index for the order's sake.
+                # An expression keeps the planner from scanning an index for the order's sake.
                 queryset = queryset.annotate(_order=RawSQL(order.column + " + 0" * sorts))
                 sign = "-" * order.descending
                 queryset = queryset.order_by(f"{sign}_order", f"{sign}number")
@@ -117,7 +120,7 @@ class Statements:
 
     def any_of(self, column: str, values: list[Any]) -> Q:
         """For a queryset's filter on thousands of values. It binds one parameter, where `__in` binds one a value."""
-        return _Sql(lambda ctx: self.dialect.any_of.format(column=column, values=ValueWrapper(values).get_sql(ctx)))
+        return Sql(lambda ctx: self.dialect.any_of.format(column=column, values=ValueWrapper(values).get_sql(ctx)))
 
     def conditions(
         self, model: Table, lookups: Iterable[Lookup], indexed: frozenset[str], slot: Iterator[str]
@@ -131,34 +134,38 @@ class Statements:
         match operator:
             case "null" | "not_null":
                 # Tortoise writes `NOT x IS NULL`, for which SQLite passes over a partial index and scans the table.
-                return _Sql(f"{column} IS {'NULL' if operator == 'null' else 'NOT NULL'}")
+                return Sql(f"{column} IS {'NULL' if operator == 'null' else 'NOT NULL'}")
             case "any":
-                return _Sql(dialect.any_of.format(column=column, values=next(slot)))
+                return Sql(dialect.any_of.format(column=column, values=next(slot)))
             case "each":
-                return _Sql(f"{column} = each.value")
+                return Sql(f"{column} = each.value")
             case "past" | "short_of":
-                return _Sql(f"({column}, number) {'>' if operator == 'past' else '<'} ({next(slot)}, {next(slot)})")
+                return Sql(f"({column}, number) {'>' if operator == 'past' else '<'} ({next(slot)}, {next(slot)})")
             case "contains":
-                return _Sql(dialect.contains.format(text=self._read(model, column), part=next(slot)))
+                return Sql(dialect.contains.format(text=self._read(model, column), part=next(slot)))
             case "body_contains":
                 body = "(SELECT body FROM task_search WHERE task_search.number = task.number)"
-                return _Sql(dialect.contains.format(text=body, part=next(slot)))
+                return Sql(dialect.contains.format(text=body, part=next(slot)))
             case "tagged" | "found" | "scanned":
-                return _Sql(dialect.among.format(column=column, query=self._side_numbers(operator, slot)))
+                return Sql(dialect.among.format(column=column, query=self._side_numbers(operator, slot)))
             case _:
                 return Q(**{column + _TORTOISE_OPERATORS[operator]: RawSQL(next(slot))})  # pyright: ignore[reportArgumentType]
 
     def _side_numbers(self, operator: str, slot: Iterator[str]) -> str:
-        """The numbers of the tasks with a tag (org, tag) or a term (term, lowest and highest number, pattern)."""
+        """A query of a side table for task numbers.
+
+        `tagged` takes an organization and a tag. `scanned` takes a search term and the lowest and highest number, and
+        `found`, which uses the trigram index, also takes the term's pattern.
+        """
         if operator == "tagged":
-            return f"SELECT number FROM task_tag WHERE org = {next(slot)} AND tag = {next(slot)}"
+            return tagged_numbers(next(slot), next(slot))
         term, low, high = next(slot), next(slot), next(slot)
         contains = self.dialect.contains.format(text="body", part=term)
         scan = f"SELECT number FROM task_search WHERE number BETWEEN {low} AND {high} AND {contains}"
         if operator == "scanned":
             return scan
-        proposed = self.dialect.proposed.format(term=term, low=low, high=high, pattern=next(slot))
-        return f"{proposed} UNION ALL {scan} AND is_long"
+        candidates = self.dialect.candidates.format(term=term, low=low, high=high, pattern=next(slot))
+        return f"{candidates} UNION ALL {scan} AND is_long"
 
     def _read(self, model: Table, name: str) -> str:
         column = f"{table_of(model)}.{name}"
@@ -172,12 +179,12 @@ class Statements:
         if TYPENAME in projection.columns:
             terms[TYPENAME] = f"'{model.__name__}'"
         if projection.weights:
-            share = f"CAST({next(slot)} AS BIGINT)"
+            value_limit = f"CAST({next(slot)} AS BIGINT)"
             weights: list[str] = []
             for name, times in projection.weights:
                 column = f"{table_of(model)}.{name}"
                 size = dialect.size.format(column if columns[name].bulky else dialect.write_bulky.format(column))
-                terms[name] = f"CASE WHEN {size} <= {share} THEN {self._read(model, name)} END"
+                terms[name] = f"CASE WHEN {size} <= {value_limit} THEN {self._read(model, name)} END"
                 weights.append(f"COALESCE({size}, 0) * CAST({times} AS BIGINT)")
             terms["weight"] = " + ".join(weights)
         return terms
@@ -185,89 +192,73 @@ class Statements:
     def _rows(self, shape: Shape) -> str:
         projection, lookups, indexed, form, order = shape
         model, slot = projection.model, slots()
-        if form == "some":
-            return self._some(shape)
-        if form == "walk_each":
+        if callable(form):
+            return form(self, shape)
+        if form == "probe":
+            return self._probe(shape)
+        if form == "scan_each":
             return self._pages(shape)
-        if form == "spread":
-            return self._by_spread(shape)
-        if form in ("walk", "peek"):
-            return self._walk(shape, slot)
+        if form in ("scan", "capped_scan"):
+            return self.scan(shape, slot)
         conditions = self.conditions(model, lookups, indexed, slot)
         end = "" if form == "all" else f" LIMIT {next(slot)} OFFSET {next(slot)}"
         return self.select(model, self._terms(projection, slot), conditions, order, sorts=True) + end
+
+    def _list_of(self, model: Table, column: str, slot: str) -> str:
+        """A parameter that holds a list of a column's values."""
+        return self.dialect.typed_list.format(values=slot, type=columns_of(model)[column].SQL_TYPE)
 
     def _for_each(self, model: Table, values: str, query: str) -> str:
         return self.dialect.for_each.format(values=values, table=table_of(model), query=query)
 
     def _among(self, numbers: str) -> list[Q]:
-        return [_Sql(self.dialect.among.format(column="number", query=numbers))]
+        return [Sql(self.dialect.among.format(column="number", query=numbers))]
 
-    def _merged(self, shape: Shape, walks: Callable[[str], str], slot: Iterator[str]) -> str:
-        """A page of the rows whose numbers some walks give. Each is told how many it may need."""
+    def merged(self, shape: Shape, scans: Callable[[str], str], slot: Iterator[str]) -> str:
+        """A page of the rows whose numbers a query gives. `scans` builds it from the LIMIT that each scan needs."""
         limit, offset = (f"CAST({next(slot)} AS BIGINT)" for _ in range(2))
-        among, terms = self._among(walks(f"LIMIT {limit} + {offset}")), self._terms(shape.projection, slot)
+        among, terms = self._among(scans(f"LIMIT {limit} + {offset}")), self._terms(shape.projection, slot)
         page = self.select(shape.projection.model, terms, among, shape.order, sorts=True)
         return f"{page} LIMIT {limit} OFFSET {offset}"
 
-    def _walk(self, shape: Shape, slot: Iterator[str]) -> str:
+    def scan(self, shape: Shape, slot: Iterator[str]) -> str:
         projection, lookups, indexed, form, order = shape
         assert order is not None
         model = projection.model
-        walked = TaskTag if lookups[-1] == BY_TAG else model
+        scanned = TaskTag if lookups[-1] == BY_TAG else model
         conditions = self.conditions(model, lookups, indexed, slot)
-        values = next(slot) if lookups[-1].operator == "each" else None
-        if form == "peek":
+        column, operator = lookups[-1]
+        values = self._list_of(model, column, next(slot)) if operator == "each" else None
+        if form == "capped_scan":
             visible = [condition for condition in conditions if not isinstance(condition, Unindexed)]
-            horizon = self._horizon(walked, visible, order, values, next(slot))
-            conditions = _up_to(lookups, conditions, order, horizon, next(slot))
-        if walked is model and not values:
+            cutoff = self._cutoff(scanned, visible, order, values, next(slot))
+            conditions = stopping_at(lookups, conditions, order, cutoff, next(slot))
+        if scanned is model and not values:
             end = f" LIMIT {next(slot)} OFFSET {next(slot)}"
             return self.select(model, self._terms(projection, slot), conditions, order) + end
-        if walked is TaskTag and (hidden := [one for one in conditions if isinstance(one, Unindexed)]):
-            task = self.select(model, _NUMBER, [_Sql("task.number = task_tag.number"), *hidden])
-            conditions = [*(one for one in conditions if not isinstance(one, Unindexed)), _Sql(f"({task}) IS NOT NULL")]
-        walk = self.select(walked, _NUMBER, conditions, order)
+        if scanned is TaskTag and (hidden := [one for one in conditions if isinstance(one, Unindexed)]):
+            task = self.select(model, NUMBER, [Sql(f"task.number = {table_of(scanned)}.number"), *hidden])
+            conditions = [*(one for one in conditions if not isinstance(one, Unindexed)), Sql(f"({task}) IS NOT NULL")]
+        scan = self.select(scanned, NUMBER, conditions, order)
         if values:
-            return self._merged(shape, lambda limit: self._for_each(model, values, f"{walk} {limit}"), slot)
-        return self._merged(shape, lambda limit: f"{walk} {limit}", slot)
+            return self.merged(shape, lambda limit: self._for_each(model, values, f"{scan} {limit}"), slot)
+        return self.merged(shape, lambda limit: f"{scan} {limit}", slot)
 
-    def _horizon(self, model: Table, visible: list[Q], order: Order, values: str | None, entries: str) -> str:
-        """The time at which a walk, or the first of several, has passed so many entries."""
+    def _cutoff(self, model: Table, visible: list[Q], order: Order, values: str | None, entries: str) -> str:
+        """A query for the time at which a scan, or the first of several, has passed this many index entries."""
         if not values:
             return f"{self.select(model, {order.column: None}, visible, order)} LIMIT 1 OFFSET {entries}"
-        each = self._for_each(model, values, f"{self.select(model, _NUMBER, visible, order)} LIMIT 1 OFFSET {entries}")
+        each = self._for_each(model, values, f"{self.select(model, NUMBER, visible, order)} LIMIT 1 OFFSET {entries}")
         nearest = f"{'MAX' if order.descending else 'MIN'}({order.column} + 0)"
         return self.select(model, {"time": nearest}, self._among(each))
 
-    def _by_spread(self, shape: Shape) -> str:
-        projection, lookups, indexed, _, order = shape
-        assert order is not None
-        model, slot, half = projection.model, slots(), len(lookups) // 2
-        keys = projection_of(model, ("number", order.column))
-        # The smallest spread, which most records have, has no index of its own. Its page limits the others' walks.
-        closest = self._walk(Shape(keys, lookups[:half], indexed, "walk", order), slot)
-        last = f"{'MIN' if order.descending else 'MAX'}({order.column})"
-        horizon = f"SELECT CASE WHEN COUNT(*) = CAST({next(slot)} AS BIGINT) THEN {last} END FROM closest"
-        walks: list[str] = []
-        for spread in SPREADS[1:]:
-            conditions = self.conditions(model, lookups[half:], frozenset({"org", order.column}), slot)
-            conditions = _up_to(lookups[half:], conditions, order, horizon, next(slot))
-            walks.append(self.select(model, _NUMBER, [*conditions, _Sql(f"spread = {spread}")], order))
-
-        def numbers(limit: str) -> str:
-            others = (f"SELECT number FROM ({walk} {limit}) AS walk" for walk in walks)
-            return " UNION ALL ".join(("SELECT number FROM closest", *others))
-
-        return f"WITH closest AS MATERIALIZED ({closest}) {self._merged(shape, numbers, slot)}"
-
-    def _some(self, shape: Shape) -> str:
+    def _probe(self, shape: Shape) -> str:
         model, slot, (column, operator) = shape.projection.model, slots(), shape.lookups[-1]
         if column == "number":
             numbers = self._side_numbers(operator, slot)
         else:
-            numbers = self.select(model, _NUMBER, self.conditions(model, shape.lookups, shape.indexed, slot))
-        values = next(slot) if operator == "each" else None
+            numbers = self.select(model, NUMBER, self.conditions(model, shape.lookups, shape.indexed, slot))
+        values = self._list_of(model, column, next(slot)) if operator == "each" else None
         limit = f"CAST({next(slot)} AS BIGINT)"
         if values:
             numbers = self._for_each(model, values, f"{numbers} LIMIT {limit}")
@@ -278,19 +269,27 @@ class Statements:
         projection, lookups, indexed, _, order = shape
         model, slot = projection.model, slots()
         conditions = self.conditions(model, lookups, indexed, slot)
-        values, end = next(slot), f" LIMIT {next(slot)} OFFSET {next(slot)}"
+        values = self._list_of(model, lookups[-1].column, next(slot))
+        end = f" LIMIT {next(slot)} OFFSET {next(slot)}"
         terms = self._terms(projection, slot)
         if self.dialect.has_lateral:
             return self._for_each(model, values, self.select(model, terms, conditions, order) + end)
-        numbers = self._for_each(model, values, self.select(model, _NUMBER, conditions, order) + end)
+        numbers = self._for_each(model, values, self.select(model, NUMBER, conditions, order) + end)
         return self.select(model, terms, self._among(numbers), order, sorts=True)
 
-    def _together(self, shape: Shape, *types: type) -> str:
-        """A shape run several times, from a list for each of its parameters. PLACE counts the runs from 1."""
-        arrays = ", ".join(f"${at}::{_SQL_TYPES[kind]}[]" for at, kind in enumerate(types, 1))
-        names = "".join(f"value{at}, " for at in range(1, len(types) + 1))
-        given = f"unnest({arrays}) WITH ORDINALITY AS given ({names}{PLACE})"
-        return f"SELECT {PLACE}, one.* FROM {given}, LATERAL ({rename_parameters(self.rows(shape), 'given.value')}) one"
+    def _together(self, shape: Shape) -> str:
+        """A scan of one index range, run several times from a list for each parameter. ORDINAL numbers the runs."""
+        model, typed_as = shape.projection.model, list[str]()
+        for column, operator in shape.lookups:
+            # A keyset bound has two parameters.
+            typed_as += [column] if operator == "eq" else [column, "number"]
+        # The limit and offset are integers, as `number` is.
+        typed_as += ["number", "number"]
+        arrays = ", ".join(self._list_of(model, column, slot) for column, slot in zip(typed_as, slots(), strict=False))
+        names = "".join(f"value{at}, " for at in range(1, len(typed_as) + 1))
+        given = f"unnest({arrays}) WITH ORDINALITY AS given ({names}{ORDINAL})"
+        one = rename_parameters(self.rows(shape), "given.value")
+        return f"SELECT {ORDINAL}, one.* FROM {given}, LATERAL ({one}) one"
 
     def matching(self, model: Table, columns: Iterable[str], *lookups: tuple[str, str]) -> str:
         """Some columns of all rows that meet lookups which one index serves."""

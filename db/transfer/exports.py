@@ -10,11 +10,11 @@ import orjson
 
 from ..columns import Column, CreditsTotal, receiver_of
 from ..database import Database
+from ..derived import DERIVED_COLUMNS
 from ..engines.base import Source
 from ..errors import Code, Refusal
 from ..limits import KIB, Limits
 from ..models import ORDER_BITS, ORDER_MASK, Batch, Organization, Outbox, Row, Table, Task, blank_row, columns_of
-from ..search import search_body
 from ..sql.conditions import Lookup
 from ..sql.cursors import Order
 from ..sql.projections import projection_of
@@ -28,7 +28,7 @@ KINDS: dict[str, Table] = {"task": Task, "batch": Batch, "callback": Outbox}
 COUNTERS = ("inserted", "stamp")
 
 # These belong to the database, or follow from other columns.
-_LEFT_OUT = frozenset({"org", "feed", "preview", "search", "callback_receiver", "spread"})
+_LEFT_OUT = DERIVED_COLUMNS | {"org", "feed", "callback_receiver", "spread"}
 # A page leaves out values over this size, and their rows are then read one by one. That bounds it in bytes.
 _PAGE_ROWS, _PAGE_VALUE_BYTES = 500, 8 * KIB
 _RANGE = (Lookup("number", "gt"), Lookup("number", "lte"))
@@ -68,7 +68,7 @@ async def _rows(database: Database, snapshot: Source, org: int) -> AsyncIterator
         columns = _exported(model)
         large = {name: 1 for name, column in columns.items() if column.most_bytes(database.limits) > _PAGE_VALUE_BYTES}
         projection = projection_of(model, columns, large or {"id": 1})
-        pages[kind] = statements.rows(Shape(projection, _RANGE, frozenset({"number"}), "walk", Order("number", False)))
+        pages[kind] = statements.rows(Shape(projection, _RANGE, frozenset({"number"}), "scan", Order("number", False)))
     low = org << ORDER_BITS
     while low < (high := org << ORDER_BITS | ORDER_MASK):
         found: dict[int, tuple[str, Row]] = {}
@@ -134,8 +134,4 @@ def restored_row(model: Table, line: Row, limits: Limits) -> dict[str, Any]:
             row["callback_receiver"] = receiver_of(row[name])
     except Refusal as refusal:
         raise refusal.within(name) from None
-    if model is Batch:
-        row["search"] = search_body(row["id"], row["name"])
-    elif row.get("text") is not None:
-        row["preview"] = columns_of(model)["preview"].encode(row["text"], limits)
     return row

@@ -8,7 +8,6 @@ from ..database import Database
 from ..errors import Code, Refusal
 from ..lifecycle import changed_task, differences, is_terminal, new_task
 from ..models import Batch, Row, Table, Task, blank_row, bulky_columns
-from ..search import search_body
 from ..writes.inputs import size_of
 from ..writes.unit_of_work import Command, UnitOfWork
 from .merging import Snapshot, accepted_values, check_same_record, is_outdated
@@ -43,8 +42,7 @@ def _finished(batch: Row, at: int) -> Row:
 def _new_row(unit: UnitOfWork, model: Table, values: Row) -> Row:
     at = values.get("updated_at", unit.now)
     if model is Batch:
-        own = {"updated_at": at, "search": search_body(values["id"], values.get("name"))}
-        return _finished({**blank_row(Batch), **values, **own}, at)
+        return _finished({**blank_row(Batch), **values, "updated_at": at}, at)
     if batch_id := values.get("batch_id"):
         batch = check_takes_results(unit.batch(batch_id), batch_id, values["origin"])
         values = {**values, "created_at": batch["created_at"], "finished_at": batch["finished_at"]}

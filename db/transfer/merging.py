@@ -3,15 +3,18 @@
 import json
 from typing import Any, NamedTuple, cast
 
+from ..derived import DERIVED_COLUMNS
 from ..errors import Code, Refusal
 from ..lifecycle import is_terminal
 from ..limits import Limits
 from ..models import Batch, Row, Table, Task, encode_values, table_of
 
-# No task may leave a view or a watched set. Filling in one of these only brings it into more, so that is all that
-# happens to them: Fotor, for one, tells a task's type late. Gaining a parent would take it out of `hasParent: false`.
+# No task may leave a scope or a watched set, so these are filled in where they are null and never changed. Filling
+# in is needed because some sources, such as Fotor, report a task's type late.
 _FIXED = frozenset({"created_at", "user_id", "application_id", "type", "is_heartbeat"})
-# These belong to one state of the work, and are taken from no snapshot of another.
+# Gaining a parent would take a task out of the set `hasParent: false`.
+_NEVER_TAKEN = ("parent_id", *DERIVED_COLUMNS)
+# These describe one state of the work, so an outdated snapshot cannot fill them in.
 _OF_THE_MOMENT = frozenset(
     {
         "stage",
@@ -90,12 +93,13 @@ def accepted_values(known: Row, snapshot: Snapshot, limits: Limits) -> dict[str,
         for name, value in given.items()
         if (moves_on and name not in _FIXED) or (known.get(name) is None and not (outdated and name in _OF_THE_MOMENT))
     }
-    accepted.pop("parent_id", None)
+    for name in _NEVER_TAKEN:
+        accepted.pop(name, None)
     if snapshot.model is Task and "text" in given:
         if _is_cut_from(known.get("text"), given["text"]):
-            accepted |= {"text": given["text"], "preview": given["preview"]}
+            accepted["text"] = given["text"]
         elif given["text"] is None or _is_cut_from(given["text"], known.get("text")):
-            accepted = {name: value for name, value in accepted.items() if name not in ("text", "preview")}
+            accepted.pop("text", None)
     accepted["metadata"] = _metadata(known.get("metadata"), snapshot, moves_on, outdated, limits)
     return accepted
 

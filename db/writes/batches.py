@@ -6,7 +6,6 @@ from ..columns import preview_of
 from ..errors import Code, Refusal
 from ..lifecycle import DEADLINE_PASSED, already_terminal, differences, finished_batch, is_terminal, settled_batch
 from ..models import Batch, Row, blank_row
-from ..search import search_body
 from ..sql.scope import Scope
 from ..statuses import METRIC_OF
 from .inputs import CheckedInput, digest_of, new_id
@@ -81,8 +80,7 @@ def create_batch(draft: CheckedInput, tasks: Sequence[CheckedInput], is_open: bo
             raise Refusal(Code.CONCURRENCY_LIMIT_REACHED, reason, limit=limit, running=running)
         batch_id = given_id or new_id("batch")
         own = {"id": batch_id, "created_at": unit.now, "create_hash": digest}
-        search = search_body(batch_id, draft.values.get("name"))
-        unit.put_batch({**blank_row(Batch), **draft.values_at(unit.now), **own, "search": search})
+        unit.put_batch({**blank_row(Batch), **draft.values_at(unit.now), **own})
         field = f"{draft.place}.tasks"
         _fill(unit, batch_id, tasks, field)
         batch = _existing(unit, batch_id, field)
@@ -132,8 +130,7 @@ def update_batch(draft: CheckedInput) -> Command[Outcome]:
         changes = differences(Batch, with_unread(batch, draft.values), draft.values)
         if not changes:
             return Outcome(batch, False)
-        batch = {**batch, **changes}
-        return Outcome(unit.put_batch({**batch, "search": search_body(batch_id, batch["name"])}), True)
+        return Outcome(unit.put_batch({**batch, **changes}), True)
 
     return Command(apply, batch_ids=[batch_id], replacing=[(Batch, draft.values)], size=draft.size)
 

@@ -3,8 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-import orjson
-
 from ..engines.base import Insert, Transaction, Update, Write
 from ..lifecycle import is_terminal
 from ..models import (
@@ -23,6 +21,7 @@ from ..models import (
 )
 from ..search import search_body
 from ..sql.rollups import totals_of_task
+from ..sql.tag_table import tag_changes
 from ..statuses import UNDELIVERED
 from .unit_of_work import UnitOfWork
 
@@ -96,19 +95,11 @@ class Flush:
                     bodies.append({"number": number, "is_long": len(body) > LONG_BODY, "body": body})
         return bodies
 
-    def _tags(self) -> tuple[Write, ...]:
-        tags: list[Row] = []
-        moved: list[Row] = []
-        for number, (old, new) in self._unit.changes[Task].items():
-            if old and old["tags"] != "[]":
-                if new and new["tags"] == old["tags"] and new["created_at"] == old["created_at"]:
-                    moved += [new] if new["updated_at"] != old["updated_at"] else []
-                    continue
-                self._stale[TaskTag].append(number)
-            if new and new["tags"] != "[]":
-                task = {name: new[name] for name in ("org", "number", "created_at", "updated_at")}
-                tags += [{**task, "tag": tag} for tag in orjson.loads(new["tags"])]
-        return Insert(TaskTag, tags), Update(TaskTag, moved, ("updated_at",))
+    def _tags(self) -> list[Write]:
+        stale, writes = tag_changes(self._unit.changes[Task].values())
+        if stale:
+            self._stale[TaskTag] = stale
+        return writes
 
     def _totals(self) -> list[Write]:
         org = self._unit.org

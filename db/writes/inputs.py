@@ -9,7 +9,7 @@ from typing import Any, Self
 from ..columns import NAME, Json, canonical_json, receiver_of
 from ..errors import Code, Refusal, api_name
 from ..limits import Limits
-from ..models import Row, Table, Task, columns_of, encode_values
+from ..models import Row, Table, columns_of, encode_values
 from ..times import SECOND
 
 # Ten years. Without a bound a deadline could lie past the last time that can be written.
@@ -28,9 +28,6 @@ def checked_name(value: object, field: str | None, limits: Limits) -> str:
 
 
 def stored_values(model: Table, given: Row, limits: Limits) -> dict[str, Any]:
-    """Encoded values, with the columns that follow from them."""
-    if model is Task and given.get("text") is not None:
-        given = {**given, "preview": given["text"]}
     values = encode_values(model, given, limits)
     for name in ("id", "request_id"):
         if values.get(name) == "":

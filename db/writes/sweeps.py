@@ -1,8 +1,9 @@
 """Set-based changes to all the tasks of a batch, which load no rows however many there are."""
 
 from ..engines.base import Transaction
-from ..models import Outbox, Row, Tombstone, blank_row
+from ..models import SIDE_TABLES, Outbox, Row, Tombstone, blank_row, table_of
 from ..sql.rollups import MEASURES, totals_of_sums
+from ..sql.tag_table import touching
 from ..times import HOUR
 from .unit_of_work import UnitOfWork
 
@@ -47,14 +48,14 @@ def end_tasks_of(unit: UnitOfWork, batch: Row, status: str, reason: str | None) 
         f" finished_at = CASE WHEN {start} > $5 THEN {start} ELSE $5 END,"
         f" failure_reason = COALESCE({given_reason}, failure_reason) WHERE {_LIVE_IN_BATCH}"
     )
-    move_tags = f"UPDATE task_tag SET updated_at = $3 WHERE {_of_tasks(unit, _LIVE_IN_BATCH)}"
+    touch_tags = touching(_of_tasks(unit, _LIVE_IN_BATCH), "$3")
     ended = f"{_IN_BATCH} AND (feed = number + $3) IS TRUE"
     queue = _copy("outbox", list(blank_row(Outbox)), {"is_batch": "FALSE", "due_at": "updated_at"})
 
     async def step(transaction: Transaction) -> None:
         shift = await _feed_shift(transaction, unit, batch_key)
         await _count(transaction, unit, _LIVE_IN_BATCH, batch_key, -1)
-        await transaction.fetch(move_tags, (*batch_key, now))
+        await transaction.fetch(touch_tags, (*batch_key, now))
         await transaction.fetch(update, (*batch_key, shift, status, now, reason))
         await _count(transaction, unit, ended, (*batch_key, shift), 1)
         await transaction.fetch(f"{queue} WHERE {ended} AND callback_status = 'WAITING'", (*batch_key, shift))
@@ -71,7 +72,7 @@ def delete_tasks_of(unit: UnitOfWork, batch: Row) -> None:
         shift = await _feed_shift(transaction, unit, batch_key)
         await _count(transaction, unit, _IN_BATCH, batch_key, -1)
         await transaction.fetch(f"{bury} WHERE {_IN_BATCH}", (*batch_key, shift, now))
-        for table in ("task_search", "task_tag"):
+        for table in map(table_of, SIDE_TABLES):
             await transaction.fetch(f"DELETE FROM {table} WHERE {_of_tasks(unit, _IN_BATCH)}", batch_key)
         await transaction.fetch(f"DELETE FROM task WHERE {_IN_BATCH}", batch_key)
 

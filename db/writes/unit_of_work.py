@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from ..derived import DERIVED
 from ..engines.base import Transaction
 from ..lifecycle import is_terminal, recounted_batch, settled_batch
 from ..limits import Limits
@@ -99,7 +100,7 @@ class UnitOfWork:
         return self.org["feed"] - amount + 1
 
     def put(self, model: Table, row: Row) -> Row:
-        """Store a new or changed row as it is. A new one takes the next number unless it has one."""
+        """Store a new or changed row, with its derived columns. A new one takes the next number unless it has one."""
         old = self.records[model].get(row["id"])
         number: int | None = row["number"]
         if number is None:
@@ -107,6 +108,9 @@ class UnitOfWork:
         assert number is not None
         self.org["inserted"] = max(self.org["inserted"], number & ORDER_MASK)
         row = {**row, "number": number, "org": self.org["number"], "feed": self.take_feed()}
+        for column, source, compute in DERIVED[model]:
+            if old is None or row.get(source) != old.get(source):
+                row[column] = compute(row)
         self._record(model, number, old, row)
         self._set(self.records[model], row["id"], row)
         if model is Batch:

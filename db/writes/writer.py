@@ -12,7 +12,7 @@ from collections.abc import Callable, Coroutine, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
-from ..engines.base import Engine
+from ..engines.base import Engine, unavailable
 from ..errors import Code, Refusal
 from ..limits import MIB, Limits
 from ..sql.statements import Statements
@@ -90,7 +90,7 @@ class _Queue:
     def turn_away(self) -> None:
         while self.waiting:
             for waiting in self.take_group():
-                _turn_away(waiting)
+                answer(waiting.future, unavailable())
 
     def be_patient(self, seconds: float | None) -> None:
         """Turn away those who wait each time that so long has passed, until this is called again."""
@@ -160,7 +160,7 @@ class Writer:
             logger.warning("A group of writes failed, and each will be tried alone.", exc_info=True)
             for waiting in group:
                 if outage:
-                    _turn_away(waiting)
+                    answer(waiting.future, unavailable())
                 else:
                     outage = await self._settle(org, queue, [waiting])
             return outage
@@ -196,8 +196,3 @@ class Writer:
         # doubles. If that fails, autovacuum does it a little later.
         with suppress(Refusal):
             await self._engine.analyze()
-
-
-def _turn_away(waiting: _Waiting) -> None:
-    """Those who waited through an outage would otherwise each wait out one more."""
-    answer(waiting.future, Refusal(Code.UNAVAILABLE, "The database is unavailable; try again shortly."))

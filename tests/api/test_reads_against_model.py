@@ -15,7 +15,7 @@ from harness import Server
 from read_model import BATCH_FILTERS, ORDERS, TASK_FILTERS
 from statement_log import statement_log
 from tasktrail.db.reads import reader
-from tasktrail.db.sql.statements import BY_TAG
+from tasktrail.db.sql.tag_table import BY_TAG
 from writing import together
 
 PARAMETERS = "$orderBy: TaskOrder!, $first: Int, $after: String, $last: Int, $before: String, $offset: Int"
@@ -176,9 +176,9 @@ def test_random_lists_match_the_model_on_every_route(world, monkeypatch):
     random, routes, fetch, page = Random(4), [], reader.Reader.fetch, reader.Reader.page
 
     def traced_fetch(self, shape, *arguments):
-        if shape.form != "some":
+        if shape.form != "probe":
             along = {"each": " each", "eq": " tag" * (shape.lookups[-1] == BY_TAG)}.get(shape.lookups[-1].operator, "")
-            routes[-1].append(shape.form + along)
+            routes[-1].append(getattr(shape.form, "__name__", shape.form) + along)
         return fetch(self, shape, *arguments)
 
     def traced_page(self, *arguments):
@@ -194,9 +194,9 @@ def test_random_lists_match_the_model_on_every_route(world, monkeypatch):
         for kind in (["tasks"] * 5 + ["batches"]) * 80:
             view, paging = any_view(random, world), any_paging(random, getattr(world.whole, kind))
             check_list(world, view, kind, any_filter(random, world, kind), random.choice(ORDERS), paging)
-    walks = {form + along for form in ("walk", "peek") for along in ("", " each", " tag")}
+    walks = {form + along for form in ("scan", "capped_scan") for along in ("", " each", " tag")}
     assert {route[-1] for route in routes if len(route) == 1} == {"sort", *walks}
-    assert {route[-1] for route in routes if len(route) > 1} == {"sort", "spread", *walks}
+    assert {route[-1] for route in routes if len(route) > 1} == {"sort", "by_spread", *walks}
     for side_table in ("task_tag", "is_long"):
         uses = {"AS probed" in statement.sql for statement in log if side_table in statement.sql}
         assert uses == {False, True}, f"{side_table} serves both probes and counts"

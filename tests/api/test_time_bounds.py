@@ -8,8 +8,8 @@ import pytest
 from importing import Org, lines
 from read_model import ORDERS
 from statement_log import statement_log
-from tasktrail.db.models import SPREADS
 from tasktrail.db.reads import reader
+from tasktrail.db.reads.time_bounds import SPREADS
 from tasktrail.db.times import format_time
 
 MIDDLE = 1_700_000_000_000_000

@@ -58,7 +58,7 @@ def opened(version, source, url, folder):
 
 
 def test_todays_format_is_frozen():
-    assert current_format() == expected_of(VERSIONS[-1])["format"], "Freeze it with `python tests/freezing.py`."
+    assert current_format() == expected_of(VERSIONS[-1])["format"], "Freeze it with `python tests/support/freezing.py`."
 
 
 @every_version

@@ -8,6 +8,7 @@ from harness import Server, run_command
 from operating import command, refusal, sql
 from tasktrail.db import models
 from tasktrail.db.reads.index_choice import INDEXED, NEARLY_UNIQUE
+from tasktrail.db.sql.tag_table import TAG_COLUMNS
 from tortoise import Model
 
 MODELS = [
@@ -62,13 +63,13 @@ def test_a_table_has_the_columns_of_its_model(server, model):
 
 
 @pytest.mark.parametrize("model", INDEXED)
-def test_routes_and_ordered_indexes_match(server, model):
+def test_the_indexes_that_columns_declare_exist(server, model):
     # Tags and search bodies have tables of their own.
-    probed = INDEXED[model].keys() - {"tags", "search"}
+    probed = INDEXED[model].keys() - {*TAG_COLUMNS, "search"}
     ordered = ["spread", *(column for column in probed if INDEXED[model][column])]
-    routed = {("org", column, order, "number") for column in ordered for order in ("created_at", "updated_at")}
+    declared = {("org", column, order, "number") for column in ordered for order in ("created_at", "updated_at")}
     real = indexes(server, models.table_of(model))
-    assert {index for index in real if len(index) == 4 and index[-1] == "number"} == routed
+    assert {index for index in real if len(index) == 4 and index[-1] == "number"} == declared
     assert probed <= {index[1] for index in real if index[0] == "org" and len(index) > 1}
 
 

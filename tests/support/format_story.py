@@ -9,6 +9,7 @@ from unittest import mock
 
 from harness import Client, eventually
 from operating import command, sql
+from plain_fields import PLAIN_FIELDS
 from receiver import callback_when, webhook_secret
 from tasktrail.db import times
 
@@ -26,6 +27,8 @@ _TASK = (
     " scheduleId source key tags isHeartbeat requestId startedAt version batch { id } parent { id }"
     " history { status stage at }"
 )
+_UNNAMED = {name: values[0] for name, values in PLAIN_FIELDS.items() if name not in _TASK.split()}
+_TASK = " ".join([_TASK, *_UNNAMED])
 _BATCH = f"{_RECORD} name metrics {{ total pending processing completed failed cancelled credits }}"
 _FULL = {
     "id": "full",
@@ -49,6 +52,7 @@ _FULL = {
     "scheduleId": "daily",
     "createdAt": "2026-01-31T23:59:59.999999+09:00",
     "timeoutSeconds": 600.5,
+    **_UNNAMED,
 }
 _FILTERS = [
     *(f'search: "{term}"' for term in ("LEUCHTTURM", "üb", "灯台", "needle")),

@@ -4,6 +4,7 @@ import operator
 from datetime import UTC, datetime, timedelta, timezone
 from random import Random
 
+from plain_fields import PLAIN_FIELDS, PLAIN_FILTERS
 from writing import delete
 
 ORDERS = ["CREATED_AT_DESC", "CREATED_AT_ASC", "UPDATED_AT_DESC", "UPDATED_AT_ASC"]
@@ -73,6 +74,7 @@ NAMES = {
         "shared/team0/",
     ],
 }
+NAMES |= {name: PLAIN_FIELDS[name] for name in PLAIN_FILTERS if name not in NAMES}
 TAGS = ["red", "Red", "re", "a,b", 'q"', "\n", "%", "rare"]
 TASK_FIELDS = (
     "id status text tags credits isHeartbeat requestId createdAt updatedAt startedAt finishedAt"
@@ -82,7 +84,7 @@ BATCH_FIELDS = "id name status externalId userId createdAt updatedAt"
 
 
 def skewed(random, values):
-    return random.choices(values, [1 / (place + 1) ** 1.5 for place in range(len(values))])[0]
+    return random.choices(values, [1 / (ordinal + 1) ** 1.5 for ordinal in range(len(values))])[0]
 
 
 def _task(random, number, parents):
@@ -108,9 +110,9 @@ def _read_back(api, type_name, fields, given):
     query = f"query($of: [_Any!]!) {{ _entities(representations: $of) {{ ... on {type_name} {{ {fields} }} }} }}"
     stored = api.one(query, of=[{"__typename": type_name, "id": record["id"]} for record in given])
     return [
-        {"batchId": None, "parentId": None, "place": place, **own, **record}
+        {"batchId": None, "parentId": None, "ordinal": ordinal, **own, **record}
         | {name: value and datetime.fromisoformat(value) for name, value in record.items() if name.endswith("At")}
-        for place, (own, record) in enumerate(zip(given, stored, strict=True))
+        for ordinal, (own, record) in enumerate(zip(given, stored, strict=True))
         if record
     ]
 
@@ -145,9 +147,9 @@ def fill(api, seed, rounds):
 
 
 ANY_OF = {"ids": "id", "traceIds": "traceId", "externalIds": "externalId", "requestIds": "requestId"} | {
-    name: name for name in ("status", "stage", "type", "source", "errorCode")
+    name: name for name in ("status", *(name for name, is_list in PLAIN_FILTERS.items() if is_list))
 }
-EQUAL = ["applicationId", "userId", "agentId", "scheduleId", "batchId", "key"]
+EQUAL = ["batchId", *(name for name, is_list in PLAIN_FILTERS.items() if not is_list)]
 HAS = {"hasUser": "userId", "hasBatch": "batchId", "hasParent": "parentId", "hasCallback": "callback"}
 BOUNDS = {
     "createdAtMin": ("createdAt", operator.ge),
@@ -201,14 +203,15 @@ def filter_value(random, name, records):
     def seen(field):
         return random.choice([record[field] for record in records if record[field] is not None])
 
+    example = NAMES.get(name, [""])[0]
+    absent = "shared/nothing/" if isinstance(example, str) else 12345 if type(example) is int else example
     if name == "status":
         return random.sample(STATUSES if "tags" in records[0] else BATCH_STATUSES, random.choice([0, 1, 1, 2, 3, 5]))
     if name in ANY_OF:
-        return [seen(ANY_OF[name]) for _ in range(random.choice([0, 1, 1, 2, 3, 30]))] + ["no"] * (
-            random.random() < 0.2
-        )
+        values = [seen(ANY_OF[name]) for _ in range(random.choice([0, 1, 1, 2, 3, 30]))]
+        return [*values, absent] if random.random() < 0.2 else values
     if name in EQUAL or name == "keyPrefix":
-        return seen(name.removesuffix("Prefix")) if random.random() < 0.9 else "shared/nothing/"
+        return seen(name.removesuffix("Prefix")) if random.random() < 0.9 else absent
     if name in BOUNDS:
         time = seen(BOUNDS[name][0]) + random.choice([-1, 0, 0, 1]) * MICROSECOND
         return time.astimezone(timezone(timedelta(minutes=random.choice([0, 540, -210])))).isoformat()
@@ -230,7 +233,7 @@ def position(record, order):
     """A key that rises along the list."""
     sign = -1 if order.endswith("DESC") else 1
     time = record["createdAt" if order.startswith("CREATED") else "updatedAt"]
-    return sign * (time - MIDNIGHT), sign * record["place"]
+    return sign * (time - MIDNIGHT), sign * record["ordinal"]
 
 
 def listed(records, given, order):
