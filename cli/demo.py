@@ -36,7 +36,7 @@ def _pieces(submissions: Iterator[Submission]) -> Iterator[list[Submission]]:
 
 
 def _storing(piece: list[Submission]) -> Command[int]:
-    """A unit with an id that is taken is passed over, so that a second run adds only what the first did not."""
+    """A submission with an id that is taken is skipped, so that a second run adds only what the first did not."""
     ids = [[row["id"] for row in (submission.batch, *submission.tasks) if row] for submission in piece]
 
     def apply(unit: UnitOfWork) -> int:

@@ -107,8 +107,8 @@ class DemoData:
         own = {"id": batch_id, "name": name, "user_id": user}
         batch: Row = {**blank_row(Batch), **own, "status": "JOBS_CREATED", "created_at": at}
         tasks = [
-            self._task(at, kind, status, {"user_id": user, "batch_id": batch_id, "request_id": f"item-{place}"})
-            for place, status in enumerate(statuses, 1)
+            self._task(at, kind, status, {"user_id": user, "batch_id": batch_id, "request_id": f"item-{ordinal}"})
+            for ordinal, status in enumerate(statuses, 1)
         ]
         for task in tasks:
             batch = recounted_batch(batch, None, task)

@@ -1,1 +1,1 @@
-"""Storage: the models, the one writer and the reads, alike on SQLite and PostgreSQL."""
+"""Storage: the models, the writer and the reads, which behave the same on SQLite and PostgreSQL."""

@@ -18,14 +18,14 @@ from .models import AccessKey, KeyGrant, Organization, Row
 from .writes.unit_of_work import Command
 
 KEY_PATTERN = re.compile(r"tt_(?P<id>[0-9a-f]{12})_[0-9a-f]{48}")
-# A name travels in an HTTP header.
+# An organization's name must fit in an HTTP header.
 _ORG_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
 
 @dataclass(frozen=True)
 class StoredKey:
     row: Row
-    # By name, in order.
+    # Keyed and sorted by name.
     organizations: dict[str, Row]
 
 
@@ -79,7 +79,7 @@ async def end_feed_cursors(database: Database) -> None:
 
 
 async def create_key(database: Database, org_names: Sequence[str], *, can_write: bool) -> str:
-    """The key itself, which is not stored and cannot be shown again."""
+    """Return the new key. Only its digest is stored, so it cannot be shown again."""
     orgs = [await organization(database, name) for name in dict.fromkeys(org_names)]
     key_id = secrets.token_hex(6)
     key = f"tt_{key_id}_{secrets.token_hex(24)}"

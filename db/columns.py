@@ -62,7 +62,7 @@ def _identifier(value: object) -> str:
 
 
 def free_text(value: object) -> str:
-    """Text as both databases can hold it, so that no report is lost to one bad character."""
+    """Replace the characters that a database cannot store, so that one of them does not cost a whole report."""
     text = _string(value)
     return text if text.isprintable() else _UNSTORABLE.sub("\ufffd", text)
 
@@ -214,7 +214,7 @@ class Label(Name):
 
 @lru_cache(maxsize=256)
 def _normal_key(value: str) -> str:
-    # Lower-casing can undo NFKC, and NFKC can add outer spaces; stored keys must read back as themselves.
+    # Lower-casing can undo NFKC, and NFKC can add outer spaces; a stored key must normalise to itself.
     key = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", _identifier(value)).lower()).strip()
     segments = key.removesuffix("/").split("/")
     if "\\" in key or any(segment in ("", ".", "..") for segment in segments):

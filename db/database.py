@@ -1,4 +1,4 @@
-"""An open database: its engine, statements, shared reads and writer."""
+"""An open database: its engine, querysets, cached statements and writer."""
 
 from collections.abc import AsyncGenerator
 from contextlib import AbstractContextManager, asynccontextmanager
@@ -14,7 +14,7 @@ from .engines.urls import POSTGRES_SCHEMES, bad_url, without_secrets
 from .errors import Code, Refusal
 from .limits import Limits
 from .models import Organization, Outbox
-from .sql.coalescing import SharedReads
+from .sql.coalescing import CoalescedReads
 from .sql.statements import Statements
 from .times import Clock, system_clock
 from .writes.writer import Writer
@@ -33,7 +33,7 @@ class Database:
     def _read_from(self, source: Source) -> None:
         # Reads made for a caller go here: cached statements and querysets alike.
         self.source = source
-        self.shared = SharedReads(source, self.statements)
+        self.coalesced = CoalescedReads(source, self.statements)
         self._context = context_of(self._client.reading_from(source))
 
     def reading_from(self, source: Source) -> "Database":
@@ -80,7 +80,7 @@ async def open_database(
 ) -> AsyncGenerator[Database]:
     """Connect and migrate. Leaving the block finishes the writes that were submitted.
 
-    `is_bulk` spends memory and disk on the rate of writes.
+    `is_bulk` uses more memory and disk to write faster.
     """
     engine: Engine | None = None
     try:

@@ -39,9 +39,9 @@ class Refusal(Exception):
     def __str__(self) -> str:
         return f"{self.field}: {self.reason}" if self.field else self.reason
 
-    def within(self, place: str | None) -> Self:
-        """The same refusal, with its field named from one level further out."""
-        field = ".".join(part for part in (place, self.field) if part)
+    def within(self, path: str | None) -> Self:
+        """The same refusal, with `path` put before the name of its field."""
+        field = ".".join(part for part in (path, self.field) if part)
         return type(self)(self.code, self.reason, field or None, **self.details)
 
 

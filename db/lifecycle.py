@@ -25,7 +25,7 @@ def already_terminal(kind: str, record: Row, consequence: str, field: str | None
 
 
 def differences(model: Table, row: Row, values: Row) -> Row:
-    """The values that would change a row. The order of a JSON object's keys is no change."""
+    """The values that would change a row. Reordering a JSON object's keys is not a change."""
     changes = {name: value for name, value in values.items() if value != row[name]}
     for name, value in list(changes.items()):
         old = row[name]
@@ -67,7 +67,7 @@ def new_task(values: Row, now: int) -> dict[str, Any]:
 
 
 def changed_task(task: Row, changes: Row, now: int) -> Row:
-    """The next version of a task, with no question of whether it may change."""
+    """The next version of a task. The caller has checked that it may change."""
     return _stamped(task, {**task, **changes, "updated_at": now, "version": task["version"] + 1}, now)
 
 
@@ -81,11 +81,11 @@ def _is_same_timeout(task: Row, changes: Row, now: int) -> bool:
 def updated_task(task: Row, values: Row, expected_version: int | None, now: int) -> Row:
     """The task after an update, or the same row if the update changes nothing."""
     if is_terminal(task):
-        # A repeat of the final report may carry these, and neither means anything now. But a worker that only asks for
-        # more time must hear that it has none.
-        idle = {name for name in ("deadline", "finished_at") if values.get(name) is None}
-        idle |= {"deadline"} if "status" in values else set()
-        values = {name: value for name, value in values.items() if name not in idle}
+        # A repeat of the final report may carry a timeout or a null finish, which are ignored. But a worker that only
+        # asks for more time must be refused.
+        ignored = {name for name in ("deadline", "finished_at") if values.get(name) is None}
+        ignored |= {"deadline"} if "status" in values else set()
+        values = {name: value for name, value in values.items() if name not in ignored}
     changes = differences(Task, task, values)
     if not changes:
         return task

@@ -10,7 +10,7 @@ MIB = 1024 * KIB
 
 class Limits(BaseModel):
     max_body_bytes: PositiveInt = 16 * MIB
-    # Parsed, a value of two bytes can take a hundred.
+    # A JSON value of two bytes can take a hundred bytes of memory once it is parsed.
     max_body_values: PositiveInt = 1_000_000
     max_anonymous_bytes: PositiveInt = 8 * KIB
     max_header_bytes: PositiveInt = 512 * KIB
@@ -41,10 +41,11 @@ class Limits(BaseModel):
     max_user_watchers: PositiveInt = 200
     max_token_requests_per_minute: PositiveInt = 3_000
     max_socket_operations: PositiveInt = 5_000
-    # A stream whose client takes nothing for this long is closed.
+    # A stream whose client reads nothing for this long is closed.
     max_stall_seconds: PositiveFloat = 60
     max_persisted_bytes: PositiveInt = 8 * MIB
-    # What is under way in one process, in all and for one organization. A request counts once for each root field.
+    # Requests and bytes in progress in one process, in all and per organization.
+    # A request counts once for each root field.
     max_requests: PositiveInt = 10_000
     max_org_requests: PositiveInt = 4_000
     max_held_bytes: PositiveInt = 128 * MIB

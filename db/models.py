@@ -55,7 +55,7 @@ class Organization(Model):
     inserted = Integer(default=0)
     feed = Integer(default=0)
     stamp = Time(default=0)
-    # A feed cursor holds only within its epoch, and only if it has passed the tombstones that were pruned.
+    # A feed cursor is valid only within its epoch, and only if it is past the last tombstone that was pruned.
     feed_epoch = Integer()
     feed_pruned = Integer(default=0)
 
@@ -139,7 +139,7 @@ class Task(Record):
     result_url = Url(null=True)
     preview = Preview(null=True)
     tags = Tags(default="[]", indexing=ordered(100))
-    # The live steps. The terminal one follows from the row, so that a set-based cancel need not append it.
+    # The steps before the terminal one, which is read from the row so that a set-based cancel need not append it.
     history = History(default="[]")
     text = Text(null=True)
     input = Json(null=True)
@@ -172,7 +172,7 @@ class Batch(Record):
 
 
 class TaskSearch(Model):
-    """A task's id and text, casefolded. Apart from the task, so that an update does not pay for the trigrams."""
+    """A task's id and text, casefolded. It has its own table so that updating a task indexes no trigrams."""
 
     number = Integer(primary_key=True)
     is_long = Flag()
@@ -224,7 +224,7 @@ class Rollup(Model):
 
 
 class Tombstone(Model):
-    """A deletion in the feed, with the columns that views and watch filters test."""
+    """A deletion in the feed, with the columns that scopes and watch filters test."""
 
     number = Integer(primary_key=True)
     org = Integer()

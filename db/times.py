@@ -36,7 +36,7 @@ def system_clock() -> int:
 def read_iso(text: str) -> datetime:
     """With or without an offset. Raises ValueError."""
     text = text.upper()
-    # Nearly every time has its seconds in this place.
+    # Nearly every time has its colons at these positions, which spares the search.
     if text[13:17:3] != "::" and _COARSE_FRACTION.search(text):
         raise ValueError("Only seconds may have a fraction.")
     return datetime.fromisoformat(text)

@@ -5,7 +5,7 @@ from typing import Any
 
 
 def answer(waiter: asyncio.Future[Any], outcome: object) -> None:
-    """An exception is raised in the caller. One who has given up is passed over."""
+    """Set a result, or an exception to raise. A waiter that was cancelled is skipped."""
     if waiter.done():
         return
     if isinstance(outcome, Exception):

@@ -38,7 +38,8 @@ class Dialect:
     size: str
     read_bulky: str
     write_bulky: str
-    # The numbers, from {low} to {high}, of the short search bodies that may hold a term; `pattern` gives its parameter.
+    # A trigram query for the numbers, from {low} to {high}, of the short search bodies that hold a term.
+    # `pattern` makes its parameter from the term, or gives None if the index cannot serve that term.
     candidates: str
     pattern: Callable[[str], str | None]
     # Indexes the new search bodies whose numbers are in $1, where an insert does not.
@@ -79,7 +80,8 @@ class Update(NamedTuple):
 Write = Insert | Update
 
 
-def slots() -> Iterator[str]:
+def placeholders() -> Iterator[str]:
+    """The placeholders of a statement's parameters, in order."""
     return (f"${number}" for number in count(1))
 
 
@@ -92,7 +94,7 @@ def rename_parameters(sql: str, prefix: str) -> str:
 
 
 def values_in(rows: Sequence[Row], names: tuple[str, ...]) -> Iterator[tuple[Any, ...]]:
-    """For two names or more."""
+    """Each row's values as a tuple. There must be at least two names."""
     return map(cast(Callable[[Row], tuple[Any, ...]], itemgetter(*names)), rows)
 
 
@@ -102,17 +104,17 @@ class Transaction(Source, Protocol):
         ...
 
     async def write(self, *writes: Write) -> None:
-        """In one exchange and in any order, so no two may touch the same row. One without rows is passed over."""
+        """The writes run together and in any order, so no two may touch the same row. Empty ones are skipped."""
         ...
 
 
 class Engine(Source, Protocol):
-    """Driver errors leave an engine as refusals where a caller can act on them."""
+    """An engine raises a driver's error as a refusal where a caller can act on it, as with an outage or a timeout."""
 
     dialect: Dialect
     # How many statements `fetch` has run.
     reads: int
-    # How many it runs at once, and whether a quick one runs on the event loop.
+    # How many reads can run at once, and whether a quick read runs on the event loop.
     read_connections: int
     reads_inline: bool
 
@@ -123,14 +125,14 @@ class Engine(Source, Protocol):
         ...
 
     def transaction(self, *, is_long: bool = False) -> AbstractAsyncContextManager[Transaction]:
-        """Commits durably when the block ends, or rolls back if it raises. A long one may take minutes to answer."""
+        """Commits durably when the block ends, or rolls back if it raises. `is_long` lets a statement take minutes."""
         ...
 
     def snapshot(self) -> AbstractAsyncContextManager[Source]:
         """Reads that all see one state."""
         ...
 
-    def announcements(self) -> AsyncIterator[int]:
+    def notifications(self) -> AsyncIterator[int]:
         """The numbers of organizations that other processes write to. A hint: some may be missed."""
         ...
 

@@ -1,4 +1,4 @@
-"""A pool of held connections. asyncpg's own costs a task and a reset query for each use, more than a read does."""
+"""A connection pool. asyncpg's own runs a task and a reset query for each use, which cost more than a read."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable
@@ -19,29 +19,29 @@ C = TypeVar("C", bound=Connection)
 
 
 class Pool(Generic[C]):
-    """Connects on demand, replaces what has closed, and serves waiters in order for at most `patience` seconds."""
+    """Connects on demand, replaces what has closed, and serves waiters in order for at most `timeout` seconds."""
 
-    def __init__(self, connect: Callable[[], Awaitable[C]], size: int, patience: float) -> None:
+    def __init__(self, connect: Callable[[], Awaitable[C]], size: int, timeout: float) -> None:
         self._connect = connect
-        self._turns = TimedSemaphore(
-            size, patience, lambda: unavailable(TimeoutError("No connection became free in time."))
+        self._semaphore = TimedSemaphore(
+            size, timeout, lambda: unavailable(TimeoutError("No connection became free in time."))
         )
         self._closed = False
         self._idle: list[C] = []
         self._cleaning: set[asyncio.Future[None]] = set()
 
     async def take(self) -> C:
-        await self._turns.take()
+        await self._semaphore.take()
         if self._idle and not (connection := self._idle.pop()).is_closed():
             return connection
         try:
             return await self._connect()
         except BaseException:
-            self._turns.give()
+            self._semaphore.give()
             raise
 
     async def renew(self, lost: C) -> C:
-        """A new connection in the place of one that was taken. The idle ones are likely to be lost too."""
+        """Replace a taken connection that was lost. The idle ones are closed, since they are likely to be lost too."""
         lost.terminate()
         self._drop_idle()
         return await self._connect()
@@ -54,10 +54,10 @@ class Pool(Generic[C]):
         self._idle.append(connection)
         if self._closed:
             self._drop_idle()
-        self._turns.give()
+        self._semaphore.give()
 
     def give_after(self, connection: C, clean: Callable[[C], Awaitable[None]]) -> None:
-        """For a holder that cannot wait. A connection that fails to be cleaned is closed."""
+        """For a cancelled holder: run `clean` in the background, then return the connection, closed if that failed."""
 
         def give(cleaning: asyncio.Future[None]) -> None:
             self._cleaning.remove(cleaning)

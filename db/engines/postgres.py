@@ -22,8 +22,8 @@ MIGRATION_LOCK = 0x7461736B747261
 CONNECT_SECONDS = 5
 WRITE_CONNECTIONS = 4
 # Prepared statements for each connection. The plan of a write takes about 200 KB in the database's process.
-KEPT_READS, KEPT_WRITES = 512, 100
-# For a statement that sweeps a whole batch or table.
+CACHED_READS, CACHED_WRITES = 512, 100
+# The timeout of a statement over a whole batch or table.
 LONG_STATEMENT_SECONDS = 300
 
 # Planning a page costs more than running it, so plans are made once, without values. Each statement shows the planner
@@ -38,14 +38,14 @@ PLANNER = {
 
 # SQLSTATE classes: connection, rollback, resources, object state (locks), operator, system; and a read-only standby.
 _OUTAGES = ("08", "40", "53", "55", "57", "58", "25006", "25P03")
-# Those that end a session: connection, and shutdown.
+# The classes that end a session: connection, and shutdown.
 _LOSSES = ("08", "57P")
 _IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout ="
 _DRIVER_ERRORS = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError)
 
 
 def _is_among(states: tuple[str, ...], error: Exception) -> bool:
-    """An error that the server did not send is the connection's, and is among any."""
+    """Whether an error has one of these SQLSTATE prefixes. A failure of the connection itself matches them all."""
     if isinstance(error, asyncpg.PostgresError):
         return (error.sqlstate or "").startswith(states)
     # asyncpg's complaint about a parameter quotes it, and is no outage.
@@ -65,7 +65,7 @@ class _MigrationClient(AsyncpgDBClient):
     """Tortoise's client, connected by URL: its own reading of one fails on `sslmode`."""
 
     async def create_pool(self, **kwargs: Any) -> "asyncpg.Pool[asyncpg.Record]":
-        async def greet(connection: Connection) -> None:
+        async def ping(connection: Connection) -> None:
             # A full pooler accepts a client and then keeps it waiting. Migrations themselves have no time limit.
             try:
                 await connection.execute("SELECT 1", timeout=CONNECT_SECONDS)
@@ -74,7 +74,7 @@ class _MigrationClient(AsyncpgDBClient):
                 raise
 
         arguments = kwargs["arguments"]
-        return await asyncpg.create_pool(**arguments, min_size=1, max_size=1, statement_cache_size=0, init=greet)
+        return await asyncpg.create_pool(**arguments, min_size=1, max_size=1, statement_cache_size=0, init=ping)
 
 
 class PostgresClient(Client):
@@ -101,14 +101,14 @@ class PostgresEngine:
         self.reads = 0
         self.read_connections = read_connections
         self._limits = limits
-        self._is_promised_sessions = address.keeps_sessions
-        # Taken to be so until `migration_lock`, which comes first, has looked.
+        self._url_promises_sessions = address.keeps_sessions
+        # A pooler is assumed until `migration_lock`, which runs first, has checked.
         self._is_pooled = True
         seconds = limits.max_read_seconds
         self._readers = Pool(lambda: self._connect(seconds), read_connections, seconds)
         self._write_seconds = max(seconds, limits.max_lock_seconds)
         self._writers = Pool(
-            lambda: self._connect(self._write_seconds, KEPT_WRITES), WRITE_CONNECTIONS, limits.max_lock_seconds
+            lambda: self._connect(self._write_seconds, CACHED_WRITES), WRITE_CONNECTIONS, limits.max_lock_seconds
         )
 
     def _settings(self, scope: str, statement_seconds: float) -> str:
@@ -121,13 +121,13 @@ class PostgresEngine:
         local = self._settings("LOCAL", statement_seconds) if self._is_pooled else ""
         return f"BEGIN ISOLATION LEVEL {isolation};{local}"
 
-    async def _connect(self, statement_seconds: float, kept_statements: int = KEPT_READS) -> Connection:
+    async def _connect(self, statement_seconds: float, cached_statements: int = CACHED_READS) -> Connection:
         try:
             connection = await asyncpg.connect(
                 **self._arguments,
                 # The server's own timeout cannot help when it is the network that has gone.
                 command_timeout=statement_seconds + CONNECT_SECONDS,
-                statement_cache_size=0 if self._is_pooled else kept_statements,
+                statement_cache_size=0 if self._is_pooled else cached_statements,
                 max_cached_statement_lifetime=0,
                 server_settings={"application_name": CHANNEL},
             )
@@ -145,7 +145,7 @@ class PostgresEngine:
         return connection
 
     @asynccontextmanager
-    async def _private(self, statement_seconds: float) -> AsyncGenerator[Connection]:
+    async def _unpooled(self, statement_seconds: float) -> AsyncGenerator[Connection]:
         connection = await self._connect(statement_seconds)
         try:
             yield connection
@@ -201,15 +201,15 @@ class PostgresEngine:
         if is_long and self._write_seconds < LONG_STATEMENT_SECONDS:
             begin += f";SET LOCAL statement_timeout = '{LONG_STATEMENT_SECONDS}s'"
             seconds = LONG_STATEMENT_SECONDS + CONNECT_SECONDS
-        # BEGIN waits for nothing, except for a pooler to have room.
-        patience = self._limits.max_lock_seconds if self._is_pooled else CONNECT_SECONDS
+        # BEGIN is answered at once, unless a pooler has no free connection.
+        timeout = self._limits.max_lock_seconds if self._is_pooled else CONNECT_SECONDS
         connection, committing = await self._writers.take(), False
         try:
             try:
-                await connection.execute(begin, timeout=patience)
+                await connection.execute(begin, timeout=timeout)
             except _DRIVER_ERRORS:
                 connection = await self._writers.renew(connection)
-                await connection.execute(begin, timeout=patience)
+                await connection.execute(begin, timeout=timeout)
             yield Session(connection, seconds)
             committing = True
             await connection.execute("COMMIT")
@@ -225,7 +225,7 @@ class PostgresEngine:
 
     @asynccontextmanager
     async def snapshot(self) -> AsyncGenerator[Source]:
-        async with self._private(LONG_STATEMENT_SECONDS) as connection:
+        async with self._unpooled(LONG_STATEMENT_SECONDS) as connection:
             await connection.execute(self._begin(LONG_STATEMENT_SECONDS, "REPEATABLE READ READ ONLY"))
             yield Session(connection)
 
@@ -234,9 +234,10 @@ class PostgresEngine:
 
     @asynccontextmanager
     async def migration_lock(self) -> AsyncGenerator[None]:
-        async with self._private(CONNECT_SECONDS) as connection:
+        async with self._unpooled(CONNECT_SECONDS) as connection:
             await self._inspect(connection)
-            # The lock is a transaction's, which a pooler cannot part from its holder. Those who wait hold nothing.
+            # The lock belongs to a transaction, which a pooler keeps on one connection. Waiters poll, and so leave the
+            # pooler's connections to the holder.
             while True:
                 await connection.execute(f"{self._begin(CONNECT_SECONDS)}{_IDLE_LIMIT} 0")
                 if await connection.fetchval(f"SELECT pg_try_advisory_xact_lock({MIGRATION_LOCK})"):
@@ -250,28 +251,30 @@ class PostgresEngine:
         ((pid, encoding),) = await connection.fetch("SELECT pg_backend_pid(), current_setting('server_encoding')")
         if encoding != "UTF8":
             raise Refusal(Code.UNAVAILABLE, f"The database's encoding is {encoding}. Create one with ENCODING 'UTF8'.")
-        # A pooler greets its clients with a process id of its own making.
+        # A pooler gives its clients a made-up process id.
         has_pooler = pid != connection.get_server_pid()
-        if has_pooler and self._is_promised_sessions:
-            async with self._private(CONNECT_SECONDS) as other:
+        if has_pooler and self._url_promises_sessions:
+            async with self._unpooled(CONNECT_SECONDS) as other:
                 theirs, ours = [await one.fetchval("SELECT pg_backend_pid()") for one in (other, connection)]
             if theirs == pid or ours != pid:
                 raise bad_url("It says pool_mode=session, but the pooler shares its sessions. Remove that option.")
-        self._is_pooled = has_pooler and not self._is_promised_sessions
+        self._is_pooled = has_pooler and not self._url_promises_sessions
 
-    async def announcements(self) -> AsyncIterator[int]:
+    async def notifications(self) -> AsyncIterator[int]:
         if self._is_pooled:
             await asyncio.Future[None]()
-        heard: asyncio.Queue[str] = asyncio.Queue()
-        async with self._private(CONNECT_SECONDS) as connection:
-            connection.add_termination_listener(lambda _: heard.put_nowait(""))
-            await connection.add_listener(CHANNEL, lambda _c, _pid, _channel, payload: heard.put_nowait(str(payload)))
+        received: asyncio.Queue[str] = asyncio.Queue()
+        async with self._unpooled(CONNECT_SECONDS) as connection:
+            connection.add_termination_listener(lambda _: received.put_nowait(""))
+            await connection.add_listener(
+                CHANNEL, lambda _c, _pid, _channel, payload: received.put_nowait(str(payload))
+            )
             while not connection.is_closed():
                 try:
                     async with asyncio.timeout(CONNECT_SECONDS):
-                        payload = await heard.get()
+                        payload = await received.get()
                 except TimeoutError:
-                    # Only an answer tells a quiet connection from a dead one. To listen again changes nothing.
+                    # Only a reply tells a quiet connection from a dead one, and a second LISTEN is harmless.
                     await connection.execute(f"LISTEN {CHANNEL}")
                 else:
                     with suppress(ValueError):
@@ -279,7 +282,7 @@ class PostgresEngine:
 
     async def analyze(self) -> None:
         tables = ", ".join(map(table_of, (Task, Batch, *SIDE_TABLES, Rollup)))
-        async with self._private(LONG_STATEMENT_SECONDS) as connection:
+        async with self._unpooled(LONG_STATEMENT_SECONDS) as connection:
             await connection.execute(f"ANALYZE (SKIP_LOCKED) {tables}")
 
     async def close(self) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 import asyncpg
 
 from ..models import Organization, Row, Table, columns_of, table_of
-from .base import Dialect, Update, Write, slots, values_in
+from .base import Dialect, Update, Write, placeholders, values_in
 
 if TYPE_CHECKING:
     Connection = asyncpg.Connection[asyncpg.Record]
@@ -16,7 +16,7 @@ else:
     Connection = asyncpg.Connection
 
 CHANNEL = "tasktrail"
-# COPY is quicker for each row, and costs a round trip more.
+# An insert of this many rows uses COPY, which is quicker per row but costs one more round trip.
 COPY_FROM = 100
 
 
@@ -54,27 +54,27 @@ class _Part(NamedTuple):
     is_update: bool
     on_conflict: str = ""
 
-    def sql(self, slot: Iterator[str]) -> str:
+    def sql(self, placeholder: Iterator[str]) -> str:
         table, names = table_of(self.model), ", ".join(self.names)
-        arrays = ", ".join(f"{next(slot)}::{columns_of(self.model)[name].SQL_TYPE}[]" for name in self.names)
+        arrays = ", ".join(f"{next(placeholder)}::{columns_of(self.model)[name].SQL_TYPE}[]" for name in self.names)
         given = f"unnest({arrays}) AS given ({names})"
         if not self.is_update:
             return f"INSERT INTO {table} ({names}) SELECT * FROM {given} {self.on_conflict}"
         assignments = ", ".join(f"{name} = given.{name}" for name in self.names if name != "number")
         # This wakes the other processes.
-        announce = f" RETURNING pg_notify('{CHANNEL}', given.number::text)" if self.model is Organization else ""
-        return f"UPDATE {table} SET {assignments} FROM {given} WHERE {table}.number = given.number{announce}"
+        notify = f" RETURNING pg_notify('{CHANNEL}', given.number::text)" if self.model is Organization else ""
+        return f"UPDATE {table} SET {assignments} FROM {given} WHERE {table}.number = given.number{notify}"
 
 
 @lru_cache(maxsize=512)
 def _statement(*parts: _Part) -> str:
-    """One statement opens each index once, and needs nothing more of a busy event loop while it runs."""
-    slot = slots()
-    return f"WITH {', '.join(f'part{at} AS ({part.sql(slot)})' for at, part in enumerate(parts))} SELECT"
+    """All parts as one statement, which opens each index once and does not wait for a busy event loop in between."""
+    placeholder = placeholders()
+    return f"WITH {', '.join(f'part{at} AS ({part.sql(placeholder)})' for at, part in enumerate(parts))} SELECT"
 
 
 class Session:
-    """The statements of one transaction. Without `seconds`, each has the connection's own time to answer."""
+    """The statements of one transaction. Without `seconds`, each has the connection's own timeout."""
 
     def __init__(self, connection: Connection, seconds: float | None = None) -> None:
         self._connection = connection

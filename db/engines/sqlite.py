@@ -63,24 +63,24 @@ def _bind(values: Sequence[Any]) -> list[Any]:
 
 
 class _Connection:
-    """A connection and the thread on which it waits."""
+    """A connection and the thread that runs its statements."""
 
     def __init__(self, path: Path, limits: Limits, pragmas: str) -> None:
         self._limits = limits
         self._deadline = 0.0
-        # What the latest `fetch` took, without its waits for the interpreter lock.
+        # How long the latest `fetch` took, without its waits for the interpreter lock.
         self.cpu_seconds = 0.0
         self._thread = ThreadPoolExecutor(1, "sqlite")
         writes = pragmas in (_WRITING, BULK)
-        # A kept insert of many rows takes a megabyte or two.
-        kept = 64 if writes else 512
+        # A cached statement that inserts many rows takes a megabyte or two.
+        cached = 64 if writes else 512
         try:
             self.raw = sqlite3.connect(
                 path,
                 timeout=limits.max_lock_seconds,
                 isolation_level=None,
                 check_same_thread=False,
-                cached_statements=kept,
+                cached_statements=cached,
             )
             self.raw.executescript(f"{_COMMON}; {pragmas}")
         except sqlite3.Error as error:
@@ -98,7 +98,7 @@ class _Connection:
         try:
             return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
         except asyncio.CancelledError:
-            # The thread would read on for a client that has gone, ahead of the next to take this connection.
+            # Interrupt the read, which would otherwise delay the next user of this connection.
             self._deadline = 0
             raise
         except sqlite3.Error as error:
@@ -161,7 +161,7 @@ class SqliteEngine:
         self._slow = LRUCache[str, None](256)
         self._readers = Pool(lambda: self._connect(_READING), READ_THREADS, limits.max_read_seconds)
         self._writers = Pool(lambda: self._connect(BULK if is_bulk else _WRITING), 1, limits.max_lock_seconds)
-        self._turn = FileLock(f"{path}-turn", limits.max_lock_seconds, thread_local=False)
+        self._queue_lock = FileLock(f"{path}-turn", limits.max_lock_seconds, thread_local=False)
 
     async def _connect(self, pragmas: str) -> _Connection:
         return _Connection(self._path, self._limits, pragmas)
@@ -182,10 +182,10 @@ class SqliteEngine:
             return rows
 
     def _begin(self, connection: _Connection) -> None:
-        # SQLite's busy handler only polls, so one process's back-to-back transactions would starve the others. Whoever
-        # waits for the database holds the turn, and the process that has just written must queue for it.
+        # SQLite's busy handler only polls, so one process's back-to-back transactions would starve the others. The
+        # process that waits for the database holds a file lock, so the one that has just written must queue behind it.
         try:
-            with self._turn.acquire(poll_interval=0.002):
+            with self._queue_lock.acquire(poll_interval=0.002):
                 connection.raw.execute("BEGIN IMMEDIATE")
         except (Timeout, OSError) as error:
             raise unavailable(error) from error
@@ -222,7 +222,7 @@ class SqliteEngine:
         async with AsyncFileLock(f"{self._path}-migration", thread_local=False):
             yield
 
-    async def announcements(self) -> AsyncIterator[int]:
+    async def notifications(self) -> AsyncIterator[int]:
         """SQLite has none; the feed's polling finds what other processes write."""
         yield await asyncio.Future[int]()
 

@@ -12,8 +12,8 @@ MOST_TRIGRAMS = 12
 # The writing thread must win back the interpreter lock after each statement, so one inserts many rows. These
 # few sizes keep the statements few, and the largest stays within SQLite's 32,766 parameters.
 ROWS_AT_ONCE = (256, 16, 1)
-# SQLite holds on to the values that a kept statement last ran with.
-KEPT_CHARACTERS = 512 * KIB
+# A cached statement keeps the values that it last ran with, so one insert binds at most this much text.
+MOST_BOUND_CHARACTERS = 512 * KIB
 
 # A statement, and its values for each time that it runs.
 Runs = tuple[str, Sequence[Sequence[Any]]]
@@ -50,18 +50,18 @@ DIALECT = Dialect(
 )
 
 
-def _slot(model: Table, name: str) -> str:
+def _placeholder(model: Table, name: str) -> str:
     return DIALECT.write_bulky.format("?") if columns_of(model)[name].bulky else "?"
 
 
 def inserts(
-    start: str, slots: str, rows: Sequence[Sequence[Any]], end: str = "", most_rows: int = ROWS_AT_ONCE[0]
+    start: str, placeholders: str, rows: Sequence[Sequence[Any]], end: str = "", most_rows: int = ROWS_AT_ONCE[0]
 ) -> Iterator[Runs]:
-    """`slots` are one row's."""
+    """Multi-row inserts of `rows`. `placeholders` is the SQL for one row."""
     for step in ROWS_AT_ONCE:
         if step <= most_rows and (cut := len(rows) - len(rows) % step):
             runs = [[*chain(*rows[at : at + step])] for at in range(0, cut, step)]
-            yield f"{start} VALUES {', '.join([f'({slots})'] * step)} {end}", runs
+            yield f"{start} VALUES {', '.join([f'({placeholders})'] * step)} {end}", runs
             rows = rows[cut:]
 
 
@@ -69,19 +69,19 @@ def _insert(insert: Insert) -> Iterator[Runs]:
     model, names = insert.model, insert.names
     rows = list(values_in(insert.rows, names))
     longest = max([sum([len(value) for value in row if type(value) is str]) for row in rows])
-    most_rows = KEPT_CHARACTERS // (longest + 1)
+    most_rows = MOST_BOUND_CHARACTERS // (longest + 1)
     if not most_rows:
         # All such rows share the one statement that names every column.
         names, most_rows = tuple(blank_row(model)), 1
         rows = list(values_in(insert.rows, names))
     # OR FAIL spares a journal of the statement. The whole transaction is rolled back anyway.
     start = f"INSERT OR FAIL INTO {table_of(model)} ({', '.join(names)})"
-    return inserts(start, ", ".join(_slot(model, name) for name in names), rows, insert.on_conflict, most_rows)
+    return inserts(start, ", ".join(_placeholder(model, name) for name in names), rows, insert.on_conflict, most_rows)
 
 
 def _update(update: Update) -> Runs:
     model, rows, names = update
-    assignments = ", ".join(f"{name} = {_slot(model, name)}" for name in names)
+    assignments = ", ".join(f"{name} = {_placeholder(model, name)}" for name in names)
     sql = f"UPDATE OR FAIL {table_of(model)} SET {assignments} WHERE number = ?"
     return sql, list(values_in(rows, (*names, "number")))
 

@@ -16,9 +16,9 @@ from ..sql.statements import Shape
 
 _LAYOUT = struct.Struct(">QQQ")
 _IN_ORDER = Order("feed", False)
-# One page looks through this many numbers at most. Unbounded, a rare filter on a long feed would time out every time.
+# One page scans at most this many feed numbers. Otherwise a rare filter on a long feed would time out every time.
 MOST_SCANNED = 250_000
-# What views and watch filters test. None of it ever changes on a task.
+# An entry's columns. Those that scopes and watch filters test never change on a task.
 ENTRY_COLUMNS = ("number", "id", "feed", "user_id", "batch_id", "parent_id", "application_id", "type", "is_heartbeat")
 
 
@@ -109,7 +109,7 @@ async def entries(
 async def follow(
     database: Database, scope: Scope, conditions: list[Condition], position: Position | None, limit: int
 ) -> tuple[list[Entry], Position, bool]:
-    """The next entries for tasks (the first, without a place), the place after them, and whether more may follow."""
+    """The next task entries (from the start if `position` is None), the position after them, and if more may follow."""
     head = await head_of(database, scope.org)
     position = position or Position(head.epoch, 0, head.feed)
     position.check(head)

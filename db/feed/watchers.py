@@ -15,13 +15,13 @@ from .changes import Entry, Head
 
 logger = logging.getLogger("tasktrail")
 
-# Polling is what makes delivery sure; commits in this process and PostgreSQL's notifications only bring it forward.
+# Polling guarantees delivery. Commits in this process and PostgreSQL's notifications only make it sooner.
 POLL_SECONDS = 0.05
 QUIET_POLL_SECONDS = 1.0
 ENTRIES_AT_ONCE = 1000
 MOST_HELD = 1000
-BEAT_SECONDS = 0.1
-# Watchers are found by the first of these on which they have a value.
+TICK_SECONDS = 0.1
+# A watcher is indexed by the first of these columns that its conditions fix.
 _KEYS = ("id", "batch_id", "user_id", "application_id", "type")
 _Key = tuple[str, object]
 _EVERYTHING: _Key = ("", None)
@@ -36,7 +36,7 @@ def _keys_of(conditions: list[Condition]) -> list[_Key]:
 
 
 class Watcher:
-    """Holds the entries that arrived since it last looked. Past a number of them it notes only that it fell behind."""
+    """Buffers the entries that arrived since the last `next`. Past MOST_HELD it notes only that it fell behind."""
 
     def __init__(self, conditions: list[Condition], of_batches: bool) -> None:
         self.conditions = conditions
@@ -54,7 +54,7 @@ class Watcher:
                 self.fall_behind()
 
     def fall_behind(self) -> None:
-        # What it holds is kept: that carries a watcher that was quiet for long past deletions that have been pruned.
+        # The buffer is kept: its entries move a long-idle watcher's position past deletions that have been pruned.
         self._is_behind = True
         self._arrived.set()
 
@@ -73,10 +73,10 @@ class _Channel:
     def __init__(self) -> None:
         self.watchers: defaultdict[_Key, set[Watcher]] = defaultdict(set)
         self.members = 0
-        # What has been handed out; None until the first watcher has read it.
+        # How far the feed has been dispatched; None until the first watcher has read the head.
         self.head: Head | None = None
 
-    def concerned(self, entry: Entry) -> Iterable[Watcher]:
+    def candidates(self, entry: Entry) -> Iterable[Watcher]:
         keys = [("id", entry.row["id"])] if entry.is_batch else [_EVERYTHING, *((key, entry.row[key]) for key in _KEYS)]
         return [watcher for key in keys for watcher in self.watchers.get(key, ())]
 
@@ -88,9 +88,9 @@ class Hub:
         # How many watchers each credential has.
         self.held = Counter[Hashable]()
         self._woken = asyncio.Event()
-        self._hears_others = False
-        self._next_beat: asyncio.Event | None = None
-        self._last_beat = 0.0
+        self._gets_notifications = False
+        self._next_tick: asyncio.Event | None = None
+        self._last_tick = 0.0
         database.writer.listeners.append(self._wake)
 
     @property
@@ -131,17 +131,17 @@ class Hub:
                 del self._channels[org]
 
     async def beat(self) -> None:
-        """Wait for the next of at most ten beats a second. Those who read on one beat share their statements."""
+        """Wait for the next tick, of at most ten a second. The reads that callers make on one tick are coalesced."""
         loop = asyncio.get_running_loop()
-        if self._next_beat is None:
-            beat = self._next_beat = asyncio.Event()
+        if self._next_tick is None:
+            tick = self._next_tick = asyncio.Event()
 
-            def strike() -> None:
-                self._next_beat, self._last_beat = None, loop.time()
-                beat.set()
+            def fire() -> None:
+                self._next_tick, self._last_tick = None, loop.time()
+                tick.set()
 
-            loop.call_at(self._last_beat + BEAT_SECONDS, strike)
-        await self._next_beat.wait()
+            loop.call_at(self._last_tick + TICK_SECONDS, fire)
+        await self._next_tick.wait()
 
     async def run(self) -> None:
         """Runs until it is cancelled."""
@@ -149,34 +149,34 @@ class Hub:
             group.create_task(self._listen())
             while True:
                 with suppress(TimeoutError):
-                    is_quiet = self._hears_others or not self._channels
+                    is_quiet = self._gets_notifications or not self._channels
                     async with asyncio.timeout(QUIET_POLL_SECONDS if is_quiet else POLL_SECONDS):
                         await self._woken.wait()
                 self._woken.clear()
                 try:
-                    await self._hand_out()
+                    await self._dispatch()
                 except Exception as error:
                     logger.warning("The feed could not be read.", exc_info=not isinstance(error, Refusal))
                     await asyncio.sleep(QUIET_POLL_SECONDS)
-                # A quick SQLite read gives no one else a turn, and a large change takes many.
+                # A quick SQLite read never yields to the event loop, and a large change takes many reads.
                 await asyncio.sleep(0)
 
     async def _listen(self) -> None:
         while True:
             try:
-                async for org in self._database.engine.announcements():
-                    # Having heard one is the proof that they arrive: a connection pooler may swallow them all.
-                    self._hears_others = True
+                async for org in self._database.engine.notifications():
+                    # Only a received notification proves that they arrive: a connection pooler may drop them all.
+                    self._gets_notifications = True
                     self._wake(org)
             except Refusal:
                 pass
             except Exception:
                 logger.warning("Notifications could not be heard; polling goes on.", exc_info=True)
-            self._hears_others = False
+            self._gets_notifications = False
             self._woken.set()
             await asyncio.sleep(QUIET_POLL_SECONDS)
 
-    async def _hand_out(self) -> None:
+    async def _dispatch(self) -> None:
         channels = {org: channel for org, channel in self._channels.items() if channel.head is not None}
         for org, head in (await feed.heads(self._database, list(channels)) if channels else {}).items():
             channel = channels[org]
@@ -191,7 +191,7 @@ class Hub:
                 found, reached = await feed.entries(self._database, Scope(org), [], span, ENTRIES_AT_ONCE, batches=True)
                 channel.head = head._replace(feed=reached)
                 for entry in found:
-                    for watcher in channel.concerned(entry):
+                    for watcher in channel.candidates(entry):
                         watcher.offer(entry)
                 if reached < head.feed:
                     self._woken.set()

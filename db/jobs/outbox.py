@@ -12,16 +12,18 @@ from ..writes.unit_of_work import Command, UnitOfWork
 
 RECEIVERS_AT_ONCE = 500
 
-# Hops through the index from one receiver to the next, so the size of a backlog costs nothing.
+# A skip scan, which no queryset can express: it seeks from one receiver to the next, whatever their backlogs.
 _NEXT = "(SELECT callback_receiver FROM outbox WHERE callback_receiver > {} ORDER BY callback_receiver LIMIT 1)"
 _RECEIVERS = f"""
-    WITH RECURSIVE receiver (name, place) AS (
+    WITH RECURSIVE receiver (name, ordinal) AS (
         SELECT {_NEXT.format("$1")}, 1
         UNION ALL
-        SELECT {_NEXT.format("name")}, place + 1 FROM receiver WHERE name IS NOT NULL AND place < {RECEIVERS_AT_ONCE}
+        SELECT {_NEXT.format("name")}, ordinal + 1 FROM receiver
+        WHERE name IS NOT NULL AND ordinal < {RECEIVERS_AT_ONCE}
     )
     SELECT name, (SELECT due_at FROM outbox WHERE callback_receiver = name ORDER BY due_at LIMIT 1) AS due_at
     FROM receiver WHERE name IS NOT NULL"""
+# The rest run for every delivery, the last two under the organization's lock. A claim also needs RETURNING.
 _DUE = "SELECT number FROM outbox WHERE callback_receiver = $1 AND due_at <= $2 ORDER BY due_at LIMIT $3"
 _SECRET = "(SELECT webhook_secret FROM organization WHERE organization.number = outbox.org) AS webhook_secret"
 _REMOVE = "DELETE FROM outbox WHERE number = $1"
@@ -36,7 +38,7 @@ def model_of(callback: Row) -> Table:
 
 
 async def due_receivers(database: Database, after: str) -> tuple[list[str], str]:
-    """Of the next receivers by name, those with a callback due; and where to go on, which is "" after the last."""
+    """Of the receivers named next after `after`, those with a callback due; and the next `after`, "" at the end."""
     rows = sorted(await database.engine.fetch(_RECEIVERS, (after,)), key=lambda row: row["name"])
     now = database.clock()
     reached = rows[-1]["name"] if len(rows) == RECEIVERS_AT_ONCE else ""
@@ -59,9 +61,9 @@ async def claim(database: Database, receiver: str, most: int, lease: int) -> Seq
 
 
 def record_attempt(callback: Row, error: str | None, retry_at: int | None) -> Command[None]:
-    """Without an error it was delivered. With one it is tried again at `retry_at`, or without that never.
+    """Record a delivery, or an `error`. A failed callback is tried again at `retry_at`, or never if that is None.
 
-    An attempt may outlast its lease and be overtaken. Its failure then counts for nothing, but its success stands.
+    An attempt may outlast its lease, and another be recorded first. Its failure is then ignored; its success counts.
     """
     model, number, earlier = model_of(callback), callback["number"], callback["callback_attempts"]
     status = "DELIVERED" if error is None else "FAILED" if retry_at is None else "RETRYING"
@@ -82,6 +84,6 @@ def record_attempt(callback: Row, error: str | None, retry_at: int | None) -> Co
             }
             unit.put(model, {**record, **state})
 
-    # It need not run alone: its step touches no row that the ledger holds.
+    # The command need not run alone, because its step touches no row that the unit of work holds.
     ids = [callback["id"]]
     return Command(apply, batch_ids=ids) if model is Batch else Command(apply, task_ids=ids)

@@ -55,6 +55,7 @@ def expire_tasks(task_ids: Sequence[str]) -> Command[int]:
 
 
 async def _has_pending_task(source: Source, org: int, batch_id: str) -> bool:
+    # `IS TRUE` keeps the planners on the batch's index, and off that of callbacks.
     sql = f"SELECT number FROM task WHERE org = $1 AND batch_id = $2 AND {_PENDING} IS TRUE LIMIT 1"
     return bool(await source.fetch(sql, (org, batch_id)))
 

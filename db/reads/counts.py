@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..engines.base import slots
+from ..engines.base import placeholders
 from ..models import Rollup, Row, Table, Task
 from ..sql.conditions import Condition, Lookup, shape_of, values_of, where
 from ..sql.rollups import MEASURES
@@ -35,18 +35,18 @@ class _Part(NamedTuple):
 @lru_cache(CACHED_SHAPES)
 def _statement(statements: Statements, parts: tuple[_Part, ...], grouping: Grouping) -> str:
     """The parts are one statement, so that they see one state."""
-    slot = slots()
+    placeholder = placeholders()
     keys: dict[str, str | None] = dict.fromkeys(grouping.columns)
     if grouping.interval:
         keys["start"] = f"created_at - created_at % {grouping.interval}"
-    group_by = f" GROUP BY {', '.join(str(place + 1) for place in range(len(keys)))}" if keys else ""
+    group_by = f" GROUP BY {', '.join(str(ordinal + 1) for ordinal in range(len(keys)))}" if keys else ""
     selects: list[str] = []
     for model, lookups, indexed in parts:
         measures = {name: f"SUM({name})" if model is Rollup else MEASURES[name] for name in grouping.measures}
-        conditions = statements.conditions(model, lookups, indexed, slot)
+        conditions = statements.conditions(model, lookups, indexed, placeholder)
         selects.append(statements.select(model, keys | measures, conditions) + group_by)
     sums = [*keys, *(f"CAST(SUM({name}) AS BIGINT) AS {name}" for name in grouping.measures)]
-    having = f" HAVING SUM(tasks) > 0 LIMIT {next(slot)}" if keys else ""
+    having = f" HAVING SUM(tasks) > 0 LIMIT {next(placeholder)}" if keys else ""
     return f"SELECT {', '.join(sums)} FROM ({' UNION ALL '.join(selects)}) AS part{group_by}{having}"
 
 

@@ -51,12 +51,12 @@ class Reader:
     async def fetch(self, shape: Shape, values: Sequence[Any], fewest: int = 0) -> Sequence[Row]:
         """Run a statement whose lookups already include the scope. A result of under `fewest` rows may lack values."""
         sql, fetch = self.database.statements.rows(shape), self.database.source.fetch
-        if not shape.projection.weights:
+        if not shape.projection.measured:
             return await fetch(sql, values)
         assert self.budget is not None, "Only a reader with a byte budget can measure rows."
-        value_limit = self.budget.value_share(shape.projection)
+        value_limit = self.budget.value_limit(shape.projection)
         rows = await fetch(sql, [*values, value_limit])
-        while len(rows) >= fewest and (largest := max([row["weight"] for row in rows], default=0)) > value_limit:
+        while len(rows) >= fewest and (largest := max([row["value_bytes"] for row in rows], default=0)) > value_limit:
             # Some values may have been left out. Their sizes are known now, so fetch them only if they fit.
             value_limit = largest
             with self.budget.reserved(rows):
@@ -66,12 +66,12 @@ class Reader:
     async def by_ids(self, projection: Projection, ids: Collection[str]) -> dict[str, Row]:
         """The rows that the caller sees. For a narrowed scope the projection must have the scope's columns."""
         scope = self.scope
-        if projection.weights:
+        if projection.measured:
             # Rows outside the scope must not be measured: a refusal would reveal them.
             conditions = [*scope.conditions(projection.model), where("id", "any", list(ids))]
             rows = await self.fetch(Shape(projection, shape_of(conditions), NEARLY_UNIQUE["id"]), values_of(conditions))
             return {row["id"]: row for row in rows}
-        found = await self.database.shared.by_ids(scope.org, projection, ids)
+        found = await self.database.coalesced.by_ids(scope.org, projection, ids)
         if scope.is_narrowed:
             return {key: found[key] for key in ids if key in found and scope.admits(projection.model, found[key])}
         return found
@@ -89,9 +89,9 @@ class Reader:
         if choice.probes:
             return await self._page_in_rounds(projection, conditions, order, choice, limit, offset)
         shape, values = IndexScan(projection, conditions, order, *choice.ordered).page(limit, offset)
-        is_small = choice.is_one_range and limit <= MOST_PAGE_ROWS and not offset and not projection.weights
+        is_small = choice.is_one_range and limit <= MOST_PAGE_ROWS and not offset and not projection.measured
         if is_small and self.database.statements.dialect.has_lateral:
-            return await self.database.shared.page(shape, values, limit)
+            return await self.database.coalesced.page(shape, values, limit)
         return await self.fetch(shape, values)
 
     async def _page_in_rounds(

@@ -5,7 +5,7 @@ database keeps how close in its `spread` column. Among the records of one spread
 every other, widened by the spread. So the page merges a scan for each spread, and each scan starts near its matches.
 """
 
-from ..engines.base import slots
+from ..engines.base import placeholders
 from ..sql.conditions import Condition, shape_of, values_of, where
 from ..sql.projections import projection_of
 from ..sql.statements import NUMBER, Shape, Sql, Statements, stopping_at
@@ -45,22 +45,22 @@ def by_spread(statements: Statements, shape: Shape) -> str:
     """
     projection, lookups, indexed, _, order = shape
     assert order is not None
-    model, slot, half = projection.model, slots(), len(lookups) // 2
+    model, placeholder, half = projection.model, placeholders(), len(lookups) // 2
     keys = projection_of(model, ("number", order.column))
     # The smallest spread, which most records have, has no index of its own.
-    closest = statements.scan(Shape(keys, lookups[:half], indexed, "scan", order), slot)
+    closest = statements.scan(Shape(keys, lookups[:half], indexed, "scan", order), placeholder)
     # If that scan fills a page, the others need go no further than its last row.
-    wanted = f"CAST({next(slot)} AS BIGINT)"
+    wanted = f"CAST({next(placeholder)} AS BIGINT)"
     last = f"{'MIN' if order.descending else 'MAX'}({order.column})"
     cutoff = f"SELECT CASE WHEN COUNT(*) = {wanted} THEN {last} END FROM closest"
     scans: list[str] = []
     for spread in SPREADS[1:]:
-        conditions = statements.conditions(model, lookups[half:], frozenset({"org", order.column}), slot)
-        conditions = stopping_at(lookups[half:], conditions, order, cutoff, next(slot))
+        conditions = statements.conditions(model, lookups[half:], frozenset({"org", order.column}), placeholder)
+        conditions = stopping_at(lookups[half:], conditions, order, cutoff, next(placeholder))
         scans.append(statements.select(model, NUMBER, [*conditions, Sql(f"spread = {spread}")], order))
 
     def numbers(limit: str) -> str:
         others = (f"SELECT number FROM ({scan} {limit}) AS scanned" for scan in scans)
         return " UNION ALL ".join(("SELECT number FROM closest", *others))
 
-    return f"WITH closest AS MATERIALIZED ({closest}) {statements.merged(shape, numbers, slot)}"
+    return f"WITH closest AS MATERIALIZED ({closest}) {statements.merged(shape, numbers, placeholder)}"

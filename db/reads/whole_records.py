@@ -22,7 +22,7 @@ async def sizes(database: Database, model: Table, numbers: list[int]) -> dict[in
     """The bytes of each record's bulky values, none of which is read. A deleted record is left out."""
     bulky = dict.fromkeys(bulky_columns(model), 1)
     rows = await database.engine.fetch(_by_numbers(database, projection_of(model, ["number"], bulky)), (numbers, 0))
-    return {row["number"]: row["weight"] for row in rows}
+    return {row["number"]: row["value_bytes"] for row in rows}
 
 
 async def read(database: Database, model: Table, columns: Sequence[str], numbers: list[int]) -> list[Row]:
@@ -37,15 +37,16 @@ async def task_numbers(database: Database, batch_number: int) -> Sequence[int] |
     if not found:
         return None
     # The index has them by creation time, which callers may give. Sorting here spares every insert another index.
+    # This is SQL because a queryset cannot compare a pair of columns, which is what lets the scan resume.
     sql = (
         "SELECT created_at, number FROM task WHERE org = $1 AND batch_id = $2 AND (created_at, number) > ($3, $4)"
         f" ORDER BY created_at, number LIMIT {NUMBERS_AT_ONCE}"
     )
     numbers: list[int] = []
-    place = (-1, -1)
-    while rows := await database.engine.fetch(sql, (found[0]["org"], found[0]["id"], *place)):
+    after = (-1, -1)
+    while rows := await database.engine.fetch(sql, (found[0]["org"], found[0]["id"], *after)):
         numbers += [row["number"] for row in rows]
-        place = (rows[-1]["created_at"], rows[-1]["number"])
+        after = (rows[-1]["created_at"], rows[-1]["number"])
     # A batch and its tasks are deleted together, so if it is still there, the list is whole.
     return array("q", sorted(numbers)) if await read(database, Batch, (), [batch_number]) else None
 
@@ -56,9 +57,9 @@ async def task_pieces(database: Database, columns: Sequence[str], numbers: Seque
         found = await sizes(database, Task, list(numbers[start : start + PIECE_ROWS]))
         piece: list[int] = []
         size = 0
-        for place, number in enumerate(sorted(found), 1):
+        for ordinal, number in enumerate(sorted(found), 1):
             piece.append(number)
             size += found[number]
-            if size >= PIECE_BYTES or place == len(found):
+            if size >= PIECE_BYTES or ordinal == len(found):
                 yield await read(database, Task, columns, piece)
                 piece, size = [], 0

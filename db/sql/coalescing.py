@@ -13,14 +13,14 @@ from .conditions import Lookup
 from .projections import Projection
 from .statements import ORDINAL, Shape, Statements
 
-# Larger pages gain little, and would take turns with the database where they could overlap.
+# Larger pages gain little, and would run one after another where they could overlap.
 MOST_PAGE_ROWS = 32
-# They share one time limit, and each may pass many heartbeats.
+# The pages of one statement share its timeout, and each may have to skip many heartbeat tasks.
 MOST_PAGES = 16
 _LOOKUPS = (Lookup("org", "eq"), Lookup("id", "any"))
 _INDEXED = frozenset({"org", "id"})
 
-# From a key and what each caller asked, to what each gets or is to raise.
+# Takes a key and each caller's request, and gives each caller's result or exception.
 _Run = Callable[[Any, list[Any]], Awaitable[Sequence[Any]]]
 
 
@@ -34,8 +34,8 @@ class _Read:
         self.waiters: list[asyncio.Future[Any]] = []
 
 
-class SharedReads:
-    """A statement starts only after all who share it have asked, so each sees every write answered before then."""
+class CoalescedReads:
+    """A statement starts only after its last caller has asked, so each sees every write answered before it asked."""
 
     def __init__(self, source: Source, statements: Statements) -> None:
         self._source = source
@@ -44,8 +44,8 @@ class SharedReads:
         self._running: set[asyncio.Task[None]] = set()
 
     def by_ids(self, org: int, projection: Projection, ids: Collection[str]) -> Awaitable[dict[str, Row]]:
-        """Among them are other callers' rows. No view has been applied."""
-        return self._ask(self._run_by_ids, (org, projection), ids, len(ids), projection.most_shared)
+        """The result includes other callers' rows, and no scope has been applied to it."""
+        return self._ask(self._run_by_ids, (org, projection), ids, len(ids), projection.most_coalesced)
 
     async def _run_by_ids(self, key: tuple[int, Projection], asked: list[Collection[str]]) -> list[dict[str, Row]]:
         org, projection = key
@@ -54,8 +54,8 @@ class SharedReads:
         return [{row["id"]: row for row in rows}] * len(asked)
 
     def page(self, shape: Shape, values: list[Any], limit: int) -> Awaitable[Sequence[Row]]:
-        """For a plain walk. Each caller gets its own rows."""
-        most_rows = shape.projection.most_shared
+        """For a scan of one index range. Each caller gets its own rows."""
+        most_rows = shape.projection.most_coalesced
         return self._ask(self._run_pages, shape, values, max(limit, ceil(most_rows / MOST_PAGES)), most_rows)
 
     async def _run_pages(self, shape: Shape, asked: list[list[Any]]) -> Sequence[Sequence[Row] | BaseException]:

@@ -40,7 +40,7 @@ def values_of(conditions: Iterable[Condition]) -> list[Any]:
 
 
 def holds(conditions: Iterable[Condition], row: Row) -> bool:
-    """Test a row that is already in hand, with the operators that views and watch filters use."""
+    """Test a row that is already in hand, with the operators that scopes and watch filters use."""
     for (column, operator), values in conditions:
         value = row[column]
         match operator:

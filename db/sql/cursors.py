@@ -1,4 +1,4 @@
-"""Orders, and the opaque keyset cursors that name a place in one."""
+"""Orders, and the opaque keyset cursors that point at a row in one."""
 
 import struct
 from base64 import b64decode, urlsafe_b64encode
@@ -23,7 +23,7 @@ class Order(NamedTuple):
 
     @property
     def far_bound(self) -> Lookup:
-        """The bound at which a walk in this order stops."""
+        """The bound at which an index scan in this order stops."""
         return Lookup(self.column, "past" if self.descending else "short_of")
 
 
@@ -33,7 +33,7 @@ ORDERS = {
     "UPDATED_AT_DESC": Order("updated_at", True),
     "UPDATED_AT_ASC": Order("updated_at", False),
 }
-_TAGS = {order: tag for tag, order in enumerate(ORDERS.values(), 1)}
+_ORDER_CODES = {order: code for code, order in enumerate(ORDERS.values(), 1)}
 
 
 def pack(layout: struct.Struct, *numbers: int) -> str:
@@ -51,13 +51,13 @@ def unpack(layout: struct.Struct, cursor: str, field: str) -> tuple[int, ...]:
 
 
 def encode_cursor(row: Row, order: Order) -> str:
-    # Without the organization's bits a cursor tells nothing about it, and holds after an export is restored.
-    return pack(_LAYOUT, _TAGS[order], row[order.column], row["number"] & ORDER_MASK)
+    # Without the organization's bits a cursor tells nothing about it, and stays valid after an export is restored.
+    return pack(_LAYOUT, _ORDER_CODES[order], row[order.column], row["number"] & ORDER_MASK)
 
 
 def decode_cursor(cursor: str, order: Order, org: int, field: str) -> tuple[int, int]:
     """The time and number that a cursor points at."""
-    tag, time, position = unpack(_LAYOUT, cursor, field)
-    if tag != _TAGS[order] or position > ORDER_MASK:
+    code, time, inserted = unpack(_LAYOUT, cursor, field)
+    if code != _ORDER_CODES[order] or inserted > ORDER_MASK:
         raise Refusal(Code.BAD_CURSOR, "This cursor belongs to another order. Keep orderBy, or start again.", field)
-    return time, org << ORDER_BITS | position
+    return time, org << ORDER_BITS | inserted

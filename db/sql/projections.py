@@ -13,27 +13,28 @@ TYPENAME = "__typename"
 class Projection:
     """Compared by identity: get one from `projection_of`.
 
-    `weights` says how many times a response repeats each column of unfixed size. A projection that has any reads
-    their sum of bytes as `weight`, and leaves out each value that is larger than the statement's last parameter.
+    `measured` has the columns of variable size, each with how many times a response repeats it. A projection that has
+    any reads their total size as `value_bytes`, and reads null for a value over the statement's value limit.
     """
 
-    __slots__ = ("columns", "model", "most_shared", "weights")
+    __slots__ = ("columns", "measured", "model", "most_coalesced")
 
-    def __init__(self, model: Table, columns: tuple[str, ...], weights: tuple[tuple[str, int], ...]) -> None:
+    def __init__(self, model: Table, columns: tuple[str, ...], measured: tuple[tuple[str, int], ...]) -> None:
         self.model = model
         self.columns = columns
-        self.weights = weights
+        self.measured = measured
         bulky = len(bulky_columns(model).intersection(columns))
-        # How many rows callers may gather in one statement. It must stay small and quick, since they fail together.
-        self.most_shared = 64 // bulky if bulky else 1000
+        # How many rows a coalesced read may fetch. It must stay small and quick, since its callers fail together.
+        self.most_coalesced = 64 // bulky if bulky else 1000
 
 
 _interned = lru_cache(maxsize=1024)(Projection)
 
 
-def projection_of(model: Table, columns: Iterable[str], weights: Mapping[str, int] | None = None) -> Projection:
-    return _interned(model, tuple(sorted(set(columns) or {"number"})), tuple(sorted((weights or {}).items())))
+def projection_of(model: Table, columns: Iterable[str], measured: Mapping[str, int] | None = None) -> Projection:
+    return _interned(model, tuple(sorted(set(columns) or {"number"})), tuple(sorted((measured or {}).items())))
 
 
-def heaviest_row(model: Table, weights: Mapping[str, int], limits: Limits) -> int:
-    return sum(columns_of(model)[name].most_bytes(limits) * times for name, times in weights.items())
+def heaviest_row(model: Table, measured: Mapping[str, int], limits: Limits) -> int:
+    """The most bytes that the measured columns of one row can add to a response."""
+    return sum(columns_of(model)[name].most_bytes(limits) * times for name, times in measured.items())

@@ -60,7 +60,7 @@ class RollupChanges:
         self._hours: dict[_Cell, Totals] = {}
 
     def add(self, like: Row, totals: Totals, sign: int) -> None:
-        """Count tasks that share their hour, status, heartbeat flag, type and source with a row."""
+        """Add or subtract the totals of tasks that have the hour, status, heartbeat flag, type and source of `like`."""
         hour = like["created_at"] // HOUR * HOUR
         if sign < 0:
             totals = (-totals[0], -totals[1], -totals[2], -totals[3], -totals[4])

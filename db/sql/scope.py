@@ -13,7 +13,7 @@ BATCH_SCOPE_COLUMNS = ("id", "user_id")
 
 @dataclass(frozen=True)
 class Scope:
-    """One organization, narrowed by each scope that is given."""
+    """One organization, narrowed by each of the other fields that is set."""
 
     org: int
     user_id: str | None = None
@@ -26,14 +26,14 @@ class Scope:
 
     @cached_property
     def _task_narrowing(self) -> list[Condition]:
-        scopes = (("user_id", self.user_id), ("batch_id", self.batch_id))
-        narrowing = [where(column, "eq", value) for column, value in scopes if value is not None]
+        fields = (("user_id", self.user_id), ("batch_id", self.batch_id))
+        narrowing = [where(column, "eq", value) for column, value in fields if value is not None]
         return narrowing if self.task_ids is None else [*narrowing, one_of("id", self.task_ids)]
 
     @cached_property
     def _batch_narrowing(self) -> list[Condition]:
-        scopes = (("user_id", self.user_id), ("id", self.batch_id))
-        narrowing = [where(column, "eq", value) for column, value in scopes if value is not None]
+        fields = (("user_id", self.user_id), ("id", self.batch_id))
+        narrowing = [where(column, "eq", value) for column, value in fields if value is not None]
         return [NOTHING] if self.is_narrowed and not narrowing else narrowing
 
     @cached_property

@@ -13,7 +13,7 @@ from pypika_tortoise.terms import Criterion, ValueWrapper
 from tortoise.expressions import Q, RawSQL, ResolveContext
 from tortoise.query_utils import QueryModifier
 
-from ..engines.base import Dialect, rename_parameters, slots
+from ..engines.base import Dialect, placeholders, rename_parameters
 from ..engines.querysets import SQL_ONLY, Using
 from ..models import Table, TaskTag, columns_of, table_of
 from .conditions import Lookup
@@ -123,12 +123,12 @@ class Statements:
         return Sql(lambda ctx: self.dialect.any_of.format(column=column, values=ValueWrapper(values).get_sql(ctx)))
 
     def conditions(
-        self, model: Table, lookups: Iterable[Lookup], indexed: frozenset[str], slot: Iterator[str]
+        self, model: Table, lookups: Iterable[Lookup], indexed: frozenset[str], placeholder: Iterator[str]
     ) -> list[Q]:
-        conditions = [(lookup.column, self._condition(model, lookup, slot)) for lookup in lookups]
+        conditions = [(lookup.column, self._condition(model, lookup, placeholder)) for lookup in lookups]
         return [condition if column in indexed else Unindexed(condition) for column, condition in conditions]
 
-    def _condition(self, model: Table, lookup: Lookup, slot: Iterator[str]) -> Q:
+    def _condition(self, model: Table, lookup: Lookup, placeholder: Iterator[str]) -> Q:
         column, operator = lookup
         dialect = self.dialect
         match operator:
@@ -136,62 +136,63 @@ class Statements:
                 # Tortoise writes `NOT x IS NULL`, for which SQLite passes over a partial index and scans the table.
                 return Sql(f"{column} IS {'NULL' if operator == 'null' else 'NOT NULL'}")
             case "any":
-                return Sql(dialect.any_of.format(column=column, values=next(slot)))
+                return Sql(dialect.any_of.format(column=column, values=next(placeholder)))
             case "each":
                 return Sql(f"{column} = each.value")
             case "past" | "short_of":
-                return Sql(f"({column}, number) {'>' if operator == 'past' else '<'} ({next(slot)}, {next(slot)})")
+                sign = ">" if operator == "past" else "<"
+                return Sql(f"({column}, number) {sign} ({next(placeholder)}, {next(placeholder)})")
             case "contains":
-                return Sql(dialect.contains.format(text=self._read(model, column), part=next(slot)))
+                return Sql(dialect.contains.format(text=self._read(model, column), part=next(placeholder)))
             case "body_contains":
                 body = "(SELECT body FROM task_search WHERE task_search.number = task.number)"
-                return Sql(dialect.contains.format(text=body, part=next(slot)))
+                return Sql(dialect.contains.format(text=body, part=next(placeholder)))
             case "tagged" | "found" | "scanned":
-                return Sql(dialect.among.format(column=column, query=self._side_numbers(operator, slot)))
+                return Sql(dialect.among.format(column=column, query=self._side_numbers(operator, placeholder)))
             case _:
-                return Q(**{column + _TORTOISE_OPERATORS[operator]: RawSQL(next(slot))})  # pyright: ignore[reportArgumentType]
+                return Q(**{column + _TORTOISE_OPERATORS[operator]: RawSQL(next(placeholder))})  # pyright: ignore[reportArgumentType]
 
-    def _side_numbers(self, operator: str, slot: Iterator[str]) -> str:
+    def _side_numbers(self, operator: str, placeholder: Iterator[str]) -> str:
         """A query of a side table for task numbers.
 
         `tagged` takes an organization and a tag. `scanned` takes a search term and the lowest and highest number, and
         `found`, which uses the trigram index, also takes the term's pattern.
         """
         if operator == "tagged":
-            return tagged_numbers(next(slot), next(slot))
-        term, low, high = next(slot), next(slot), next(slot)
+            return tagged_numbers(next(placeholder), next(placeholder))
+        term, low, high = next(placeholder), next(placeholder), next(placeholder)
         contains = self.dialect.contains.format(text="body", part=term)
         scan = f"SELECT number FROM task_search WHERE number BETWEEN {low} AND {high} AND {contains}"
         if operator == "scanned":
             return scan
-        candidates = self.dialect.candidates.format(term=term, low=low, high=high, pattern=next(slot))
+        candidates = self.dialect.candidates.format(term=term, low=low, high=high, pattern=next(placeholder))
         return f"{candidates} UNION ALL {scan} AND is_long"
 
     def _read(self, model: Table, name: str) -> str:
         column = f"{table_of(model)}.{name}"
         return self.dialect.read_bulky.format(column) if columns_of(model)[name].bulky else column
 
-    def _terms(self, projection: Projection, slot: Iterator[str]) -> dict[str, str | None]:
+    def _terms(self, projection: Projection, placeholder: Iterator[str]) -> dict[str, str | None]:
         model, dialect = projection.model, self.dialect
         columns = columns_of(model)
         stored = [name for name in projection.columns if name != TYPENAME]
         terms = {name: self._read(model, name) if columns[name].bulky else None for name in stored}
         if TYPENAME in projection.columns:
             terms[TYPENAME] = f"'{model.__name__}'"
-        if projection.weights:
-            value_limit = f"CAST({next(slot)} AS BIGINT)"
-            weights: list[str] = []
-            for name, times in projection.weights:
+        if projection.measured:
+            value_limit = f"CAST({next(placeholder)} AS BIGINT)"
+            sizes: list[str] = []
+            for name, times in projection.measured:
                 column = f"{table_of(model)}.{name}"
                 size = dialect.size.format(column if columns[name].bulky else dialect.write_bulky.format(column))
                 terms[name] = f"CASE WHEN {size} <= {value_limit} THEN {self._read(model, name)} END"
-                weights.append(f"COALESCE({size}, 0) * CAST({times} AS BIGINT)")
-            terms["weight"] = " + ".join(weights)
+                sizes.append(f"COALESCE({size}, 0) * CAST({times} AS BIGINT)")
+            terms["value_bytes"] = " + ".join(sizes)
         return terms
 
     def _rows(self, shape: Shape) -> str:
         projection, lookups, indexed, form, order = shape
-        model, slot = projection.model, slots()
+        model, placeholder = projection.model, placeholders()
         if callable(form):
             return form(self, shape)
         if form == "probe":
@@ -199,14 +200,14 @@ class Statements:
         if form == "scan_each":
             return self._pages(shape)
         if form in ("scan", "capped_scan"):
-            return self.scan(shape, slot)
-        conditions = self.conditions(model, lookups, indexed, slot)
-        end = "" if form == "all" else f" LIMIT {next(slot)} OFFSET {next(slot)}"
-        return self.select(model, self._terms(projection, slot), conditions, order, sorts=True) + end
+            return self.scan(shape, placeholder)
+        conditions = self.conditions(model, lookups, indexed, placeholder)
+        end = "" if form == "all" else f" LIMIT {next(placeholder)} OFFSET {next(placeholder)}"
+        return self.select(model, self._terms(projection, placeholder), conditions, order, sorts=True) + end
 
-    def _list_of(self, model: Table, column: str, slot: str) -> str:
+    def _list_of(self, model: Table, column: str, placeholder: str) -> str:
         """A parameter that holds a list of a column's values."""
-        return self.dialect.typed_list.format(values=slot, type=columns_of(model)[column].SQL_TYPE)
+        return self.dialect.typed_list.format(values=placeholder, type=columns_of(model)[column].SQL_TYPE)
 
     def _for_each(self, model: Table, values: str, query: str) -> str:
         return self.dialect.for_each.format(values=values, table=table_of(model), query=query)
@@ -214,35 +215,35 @@ class Statements:
     def _among(self, numbers: str) -> list[Q]:
         return [Sql(self.dialect.among.format(column="number", query=numbers))]
 
-    def merged(self, shape: Shape, scans: Callable[[str], str], slot: Iterator[str]) -> str:
+    def merged(self, shape: Shape, scans: Callable[[str], str], placeholder: Iterator[str]) -> str:
         """A page of the rows whose numbers a query gives. `scans` builds it from the LIMIT that each scan needs."""
-        limit, offset = (f"CAST({next(slot)} AS BIGINT)" for _ in range(2))
-        among, terms = self._among(scans(f"LIMIT {limit} + {offset}")), self._terms(shape.projection, slot)
+        limit, offset = (f"CAST({next(placeholder)} AS BIGINT)" for _ in range(2))
+        among, terms = self._among(scans(f"LIMIT {limit} + {offset}")), self._terms(shape.projection, placeholder)
         page = self.select(shape.projection.model, terms, among, shape.order, sorts=True)
         return f"{page} LIMIT {limit} OFFSET {offset}"
 
-    def scan(self, shape: Shape, slot: Iterator[str]) -> str:
+    def scan(self, shape: Shape, placeholder: Iterator[str]) -> str:
         projection, lookups, indexed, form, order = shape
         assert order is not None
         model = projection.model
         scanned = TaskTag if lookups[-1] == BY_TAG else model
-        conditions = self.conditions(model, lookups, indexed, slot)
+        conditions = self.conditions(model, lookups, indexed, placeholder)
         column, operator = lookups[-1]
-        values = self._list_of(model, column, next(slot)) if operator == "each" else None
+        values = self._list_of(model, column, next(placeholder)) if operator == "each" else None
         if form == "capped_scan":
             visible = [condition for condition in conditions if not isinstance(condition, Unindexed)]
-            cutoff = self._cutoff(scanned, visible, order, values, next(slot))
-            conditions = stopping_at(lookups, conditions, order, cutoff, next(slot))
+            cutoff = self._cutoff(scanned, visible, order, values, next(placeholder))
+            conditions = stopping_at(lookups, conditions, order, cutoff, next(placeholder))
         if scanned is model and not values:
-            end = f" LIMIT {next(slot)} OFFSET {next(slot)}"
-            return self.select(model, self._terms(projection, slot), conditions, order) + end
+            end = f" LIMIT {next(placeholder)} OFFSET {next(placeholder)}"
+            return self.select(model, self._terms(projection, placeholder), conditions, order) + end
         if scanned is TaskTag and (hidden := [one for one in conditions if isinstance(one, Unindexed)]):
             task = self.select(model, NUMBER, [Sql(f"task.number = {table_of(scanned)}.number"), *hidden])
             conditions = [*(one for one in conditions if not isinstance(one, Unindexed)), Sql(f"({task}) IS NOT NULL")]
         scan = self.select(scanned, NUMBER, conditions, order)
         if values:
-            return self.merged(shape, lambda limit: self._for_each(model, values, f"{scan} {limit}"), slot)
-        return self.merged(shape, lambda limit: f"{scan} {limit}", slot)
+            return self.merged(shape, lambda limit: self._for_each(model, values, f"{scan} {limit}"), placeholder)
+        return self.merged(shape, lambda limit: f"{scan} {limit}", placeholder)
 
     def _cutoff(self, model: Table, visible: list[Q], order: Order, values: str | None, entries: str) -> str:
         """A query for the time at which a scan, or the first of several, has passed this many index entries."""
@@ -253,13 +254,13 @@ class Statements:
         return self.select(model, {"time": nearest}, self._among(each))
 
     def _probe(self, shape: Shape) -> str:
-        model, slot, (column, operator) = shape.projection.model, slots(), shape.lookups[-1]
+        model, placeholder, (column, operator) = shape.projection.model, placeholders(), shape.lookups[-1]
         if column == "number":
-            numbers = self._side_numbers(operator, slot)
+            numbers = self._side_numbers(operator, placeholder)
         else:
-            numbers = self.select(model, NUMBER, self.conditions(model, shape.lookups, shape.indexed, slot))
-        values = self._list_of(model, column, next(slot)) if operator == "each" else None
-        limit = f"CAST({next(slot)} AS BIGINT)"
+            numbers = self.select(model, NUMBER, self.conditions(model, shape.lookups, shape.indexed, placeholder))
+        values = self._list_of(model, column, next(placeholder)) if operator == "each" else None
+        limit = f"CAST({next(placeholder)} AS BIGINT)"
         if values:
             numbers = self._for_each(model, values, f"{numbers} LIMIT {limit}")
         listed = f"CASE WHEN COUNT(*) < {limit} THEN {self.dialect.as_list.format('number')} END"
@@ -267,11 +268,11 @@ class Statements:
 
     def _pages(self, shape: Shape) -> str:
         projection, lookups, indexed, _, order = shape
-        model, slot = projection.model, slots()
-        conditions = self.conditions(model, lookups, indexed, slot)
-        values = self._list_of(model, lookups[-1].column, next(slot))
-        end = f" LIMIT {next(slot)} OFFSET {next(slot)}"
-        terms = self._terms(projection, slot)
+        model, placeholder = projection.model, placeholders()
+        conditions = self.conditions(model, lookups, indexed, placeholder)
+        values = self._list_of(model, lookups[-1].column, next(placeholder))
+        end = f" LIMIT {next(placeholder)} OFFSET {next(placeholder)}"
+        terms = self._terms(projection, placeholder)
         if self.dialect.has_lateral:
             return self._for_each(model, values, self.select(model, terms, conditions, order) + end)
         numbers = self._for_each(model, values, self.select(model, NUMBER, conditions, order) + end)
@@ -285,7 +286,10 @@ class Statements:
             typed_as += [column] if operator == "eq" else [column, "number"]
         # The limit and offset are integers, as `number` is.
         typed_as += ["number", "number"]
-        arrays = ", ".join(self._list_of(model, column, slot) for column, slot in zip(typed_as, slots(), strict=False))
+        arrays = ", ".join(
+            self._list_of(model, column, placeholder)
+            for column, placeholder in zip(typed_as, placeholders(), strict=False)
+        )
         names = "".join(f"value{at}, " for at in range(1, len(typed_as) + 1))
         given = f"unnest({arrays}) WITH ORDINALITY AS given ({names}{ORDINAL})"
         one = rename_parameters(self.rows(shape), "given.value")

@@ -24,7 +24,7 @@ HEADER_KEY = "tasktrail_export"
 FORMAT_VERSION = 1
 # A callback has a line of its own only where its record has been deleted.
 KINDS: dict[str, Table] = {"task": Task, "batch": Batch, "callback": Outbox}
-# What the header carries of the organization, so that neither numbers nor stamps run backwards after a restore.
+# What the header carries of the organization, so that numbers and time stamps keep rising after a restore.
 COUNTERS = ("inserted", "stamp")
 
 # These belong to the database, or follow from other columns.
@@ -61,7 +61,7 @@ def _decoded(model: Table, row: Row) -> dict[str, Any]:
 
 
 async def _rows(database: Database, snapshot: Source, org: int) -> AsyncIterator[tuple[str, Row]]:
-    """Each with its kind, in insertion order."""
+    """The organization's rows in insertion order, each with its kind."""
     statements = database.statements
     pages: dict[str, str] = {}
     for kind, model in KINDS.items():
@@ -78,7 +78,7 @@ async def _rows(database: Database, snapshot: Source, org: int) -> AsyncIterator
             found = {row["number"]: (kind, row) for row in page} | found
         for number in sorted(number for number in found if number <= high):
             kind, row = found[number]
-            if row["weight"] > _PAGE_VALUE_BYTES:
+            if row["value_bytes"] > _PAGE_VALUE_BYTES:
                 sql = statements.matching(KINDS[kind], _exported(KINDS[kind]), ("number", "eq"))
                 (row,) = await snapshot.fetch(sql, (number,))
             yield kind, row
@@ -117,7 +117,7 @@ def _required(model: Table) -> list[str]:
 
 
 def restored_row(model: Table, line: Row, limits: Limits) -> dict[str, Any]:
-    """A whole row, whose `number` is still its place in the organization."""
+    """A whole row, whose `number` still lacks the organization's bits."""
     encoders, row = _encoders(model), {**blank_row(model)}
     name = None
     try:

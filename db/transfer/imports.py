@@ -46,7 +46,7 @@ def _new_row(unit: UnitOfWork, model: Table, values: Row) -> Row:
     if batch_id := values.get("batch_id"):
         batch = check_takes_results(unit.batch(batch_id), batch_id, values["origin"])
         values = {**values, "created_at": batch["created_at"], "finished_at": batch["finished_at"]}
-    # A start that was stamped here would put an invented duration in the statistics.
+    # A start time set by the import would put an invented duration in the statistics.
     task = new_task(values, at)
     task["started_at"] = values.get("started_at")
     return task

@@ -1,4 +1,4 @@
-"""What another system said of a record at one moment, and the pure rules by which that meets what is known."""
+"""Snapshots, which are what another system said of a record at one moment, and the pure rules for merging them."""
 
 import json
 from typing import Any, NamedTuple, cast
@@ -15,7 +15,7 @@ _FIXED = frozenset({"created_at", "user_id", "application_id", "type", "is_heart
 # Gaining a parent would take a task out of the set `hasParent: false`.
 _NEVER_TAKEN = ("parent_id", *DERIVED_COLUMNS)
 # These describe one state of the work, so an outdated snapshot cannot fill them in.
-_OF_THE_MOMENT = frozenset(
+_STATE_COLUMNS = frozenset(
     {
         "stage",
         "agent_id",
@@ -50,7 +50,7 @@ def check_same_record(model: Table, known: Row, given_model: Table, given: Row) 
 
 
 def is_outdated(known: Row, snapshot: Snapshot) -> bool:
-    """Whether a snapshot tells of another state than the known one, and not of a later one."""
+    """Whether a snapshot describes an earlier state than the known one, or contradicts a terminal one."""
     given = snapshot.values
     if is_terminal(known):
         return given["status"] != known["status"]
@@ -66,7 +66,7 @@ def _is_cut_from(short: str | None, full: str | None) -> bool:
     return bool(short and full and short.endswith("…") and full.startswith(short[:-1].removesuffix("\ufffd")))
 
 
-def _metadata(known: str | None, snapshot: Snapshot, moves_on: bool, outdated: bool, limits: Limits) -> str | None:
+def _metadata(known: str | None, snapshot: Snapshot, is_update: bool, outdated: bool, limits: Limits) -> str | None:
     given: str | None = snapshot.values.get("metadata")
     if known == given:
         return known
@@ -75,7 +75,7 @@ def _metadata(known: str | None, snapshot: Snapshot, moves_on: bool, outdated: b
         # It was replaced through the API.
         return known
     old = cast(dict[str, Any], old)
-    if moves_on:
+    if is_update:
         merged = {key: value for key, value in (old | new).items() if key in new or key not in snapshot.unsets}
     else:
         withheld = snapshot.unsets if outdated else ()
@@ -84,14 +84,14 @@ def _metadata(known: str | None, snapshot: Snapshot, moves_on: bool, outdated: b
 
 
 def accepted_values(known: Row, snapshot: Snapshot, limits: Limits) -> dict[str, Any]:
-    """The values to take. A snapshot moves a live record on unless it is outdated; otherwise it only fills gaps."""
+    """The values to take. A snapshot updates a live record unless it is outdated; otherwise it only fills nulls."""
     given = snapshot.values
     outdated = is_outdated(known, snapshot)
-    moves_on = not outdated and not is_terminal(known)
+    is_update = not outdated and not is_terminal(known)
     accepted = {
         name: value
         for name, value in given.items()
-        if (moves_on and name not in _FIXED) or (known.get(name) is None and not (outdated and name in _OF_THE_MOMENT))
+        if (is_update and name not in _FIXED) or (known.get(name) is None and not (outdated and name in _STATE_COLUMNS))
     }
     for name in _NEVER_TAKEN:
         accepted.pop(name, None)
@@ -100,12 +100,12 @@ def accepted_values(known: Row, snapshot: Snapshot, limits: Limits) -> dict[str,
             accepted["text"] = given["text"]
         elif given["text"] is None or _is_cut_from(given["text"], known.get("text")):
             accepted.pop("text", None)
-    accepted["metadata"] = _metadata(known.get("metadata"), snapshot, moves_on, outdated, limits)
+    accepted["metadata"] = _metadata(known.get("metadata"), snapshot, is_update, outdated, limits)
     return accepted
 
 
 def combined(first: Snapshot, second: Snapshot, limits: Limits) -> Snapshot:
-    """Two snapshots of one record in one import. Stored in turn, they could change it on every run."""
+    """Merge two snapshots of one record in one import. Stored one by one, they could change it on every run."""
     known, given = first.values, second.values
     check_same_record(first.model, known, second.model, given)
     outcomes = [(values["status"], values.get("external_id")) for values in (known, given)]

@@ -26,7 +26,7 @@ _RANDOM_MASK = (1 << _RANDOM_BITS) - 1
 
 
 def _begin(unit: UnitOfWork, fingerprint: int, counters: Row) -> bool:
-    """Tells whether anything may be left to store."""
+    """Claim the organization, and return whether anything may be left to store."""
     org = unit.org
     if org["feed_epoch"] >> _RANDOM_BITS == fingerprint:
         return not org["feed_epoch"] & _RANDOM_MASK
@@ -51,7 +51,7 @@ async def begin_restore(database: Database, org: int, fingerprint: int, counters
     return reached
 
 
-def _as_its_batch_left_it(unit: UnitOfWork, task: Row) -> Row | None:
+def _following_its_batch(unit: UnitOfWork, task: Row) -> Row | None:
     """A running server may time out or delete a restored batch before all its tasks are in."""
     batch = unit.batch(task["batch_id"])
     if batch is None or batch["number"] > task["number"]:
@@ -72,17 +72,17 @@ def restore_rows(records: Sequence[Snapshot]) -> Command[Counter[Effect]]:
             known = None if model is Outbox else unit.task(row["id"]) or unit.batch(row["id"])
             if known and known["number"] != row["number"]:
                 raise Refusal(Code.CONFLICT, f"The id {row['id']!r} was taken while the export was being restored.")
-            due = row if row.get("batch_id") is None else _as_its_batch_left_it(unit, row)
-            if known or due is None:
+            restored = row if row.get("batch_id") is None else _following_its_batch(unit, row)
+            if known or restored is None:
                 continue
             if model is Outbox:
-                callbacks.append(due)
+                callbacks.append(restored)
             else:
-                unit.put(model, due)
+                unit.put(model, restored)
             effects["new"] += 1
         if callbacks:
-            owed = Insert(Outbox, callbacks, "ON CONFLICT DO NOTHING")
-            unit.steps.append(lambda transaction: transaction.write(owed))
+            insert = Insert(Outbox, callbacks, "ON CONFLICT DO NOTHING")
+            unit.steps.append(lambda transaction: transaction.write(insert))
         return effects
 
     ids = [record.values["id"] for record in records]

@@ -22,35 +22,35 @@ def _existing(unit: UnitOfWork, batch_id: str, field: str) -> Row:
     return batch
 
 
-def _check_ours(batch: Row, field: str) -> None:
+def _check_not_imported(batch: Row, field: str) -> None:
     if batch["origin"] is not None:
         raise Refusal(Code.CONFLICT, f"The batch {batch['id']!r} was imported, and keeps what its source gave.", field)
 
 
 def _check_open(batch: Row, field: str) -> None:
-    _check_ours(batch, field)
+    _check_not_imported(batch, field)
     if is_terminal(batch):
         raise already_terminal("batch", batch, "it takes no more tasks", field)
     if batch["status"] != "PENDING":
         raise Refusal(Code.CONFLICT, f"The batch {batch['id']!r} is closed, and takes no more tasks.", field)
 
 
-def _fill(unit: UnitOfWork, batch_id: str, drafts: Sequence[CheckedInput], field: str) -> bool:
-    """Add the tasks that are no repeats, and tell whether there were any."""
+def _fill(unit: UnitOfWork, batch_id: str, inputs: Sequence[CheckedInput], field: str) -> bool:
+    """Add the tasks that are not repeats, and return whether there were any."""
     changed = False
-    for draft in drafts:
+    for item in inputs:
         batch = _existing(unit, batch_id, field)
         try:
-            is_new = repeated_task(unit, draft, batch_id) is None
+            is_new = repeated_task(unit, item, batch_id) is None
         except Refusal as refusal:
-            raise refusal.within(draft.place) from None
+            raise refusal.within(item.path) from None
         if is_new:
             _check_open(batch, field)
             try:
                 unit.limits.check("max_batch_tasks", batch["total"] + 1, "This would be task {} of the batch")
-                add_task(unit, draft, batch)
+                add_task(unit, item, batch)
             except Refusal as refusal:
-                raise refusal.within(draft.place) from None
+                raise refusal.within(item.path) from None
             changed = True
     return changed
 
@@ -65,14 +65,14 @@ def _close(unit: UnitOfWork, batch: Row, field: str) -> Row:
     return unit.put_batch(_closed(batch, unit.now))
 
 
-def create_batch(draft: CheckedInput, tasks: Sequence[CheckedInput], is_open: bool) -> Command[Outcome]:
-    given_id: str | None = draft.values.get("id")
-    digest = None if given_id is None else digest_of([draft.digest, is_open, *(task.digest for task in tasks)])
+def create_batch(item: CheckedInput, tasks: Sequence[CheckedInput], is_open: bool) -> Command[Outcome]:
+    given_id: str | None = item.values.get("id")
+    digest = None if given_id is None else digest_of([item.digest, is_open, *(task.digest for task in tasks)])
 
     def apply(unit: UnitOfWork) -> Outcome:
         if given_id is not None and (earlier := unit.batch(given_id) or unit.task(given_id)):
             if earlier["create_hash"] != digest:
-                raise taken(given_id).within(draft.place)
+                raise taken(given_id).within(item.path)
             return Outcome(earlier, False)
         limit, running = unit.org["max_running_batches"], unit.running_batches
         if limit is not None and running >= limit:
@@ -80,19 +80,19 @@ def create_batch(draft: CheckedInput, tasks: Sequence[CheckedInput], is_open: bo
             raise Refusal(Code.CONCURRENCY_LIMIT_REACHED, reason, limit=limit, running=running)
         batch_id = given_id or new_id("batch")
         own = {"id": batch_id, "created_at": unit.now, "create_hash": digest}
-        unit.put_batch({**blank_row(Batch), **draft.values_at(unit.now), **own})
-        field = f"{draft.place}.tasks"
+        unit.put_batch({**blank_row(Batch), **item.values_at(unit.now), **own})
+        field = f"{item.path}.tasks"
         _fill(unit, batch_id, tasks, field)
         batch = _existing(unit, batch_id, field)
         return Outcome(batch if is_open else _close(unit, batch, field), True)
 
     return Command(
         apply,
-        task_ids=named_ids([draft, *tasks], "id", "parent_id"),
-        batch_ids=named_ids([draft, *tasks], "id"),
+        task_ids=named_ids([item, *tasks], "id", "parent_id"),
+        batch_ids=named_ids([item, *tasks], "id"),
         counts_running_batches=True,
         rows=len(tasks) + 1,
-        size=sum(each.size for each in (draft, *tasks)),
+        size=sum(each.size for each in (item, *tasks)),
     )
 
 
@@ -116,23 +116,23 @@ def close_batch(batch_id: str) -> Command[Outcome]:
         batch = _existing(unit, batch_id, "id")
         if batch["status"] != "PENDING":
             return Outcome(batch, False)
-        _check_ours(batch, "id")
+        _check_not_imported(batch, "id")
         return Outcome(_close(unit, batch, "id"), True)
 
     return Command(apply, batch_ids=[batch_id])
 
 
-def update_batch(draft: CheckedInput) -> Command[Outcome]:
-    batch_id: str = draft.values["id"]
+def update_batch(item: CheckedInput) -> Command[Outcome]:
+    batch_id: str = item.values["id"]
 
     def apply(unit: UnitOfWork) -> Outcome:
-        batch = _existing(unit, batch_id, f"{draft.place}.id")
-        changes = differences(Batch, with_unread(batch, draft.values), draft.values)
+        batch = _existing(unit, batch_id, f"{item.path}.id")
+        changes = differences(Batch, with_unread(batch, item.values), item.values)
         if not changes:
             return Outcome(batch, False)
         return Outcome(unit.put_batch({**batch, **changes}), True)
 
-    return Command(apply, batch_ids=[batch_id], replacing=[(Batch, draft.values)], size=draft.size)
+    return Command(apply, batch_ids=[batch_id], replacing=[(Batch, item.values)], size=item.size)
 
 
 def _with_tasks_ended(unit: UnitOfWork, batch: Row, status: str, reason: str | None) -> Row:
@@ -171,13 +171,13 @@ def time_out_batch(batch_id: str) -> Command[None]:
 
 
 def remove_batch(unit: UnitOfWork, batch: Row) -> None:
-    """For a command that runs alone."""
+    """Delete a batch and its tasks. The calling command must run alone."""
     delete_tasks_of(unit, batch)
     unit.delete(Batch, batch)
 
 
 def delete_batch(batch_id: str) -> Command[list[str]]:
-    """An unknown id is passed over, so that the call is safe to repeat."""
+    """An unknown id is skipped, so that the call is safe to repeat."""
 
     def apply(unit: UnitOfWork) -> list[str]:
         batch = unit.batch(batch_id)

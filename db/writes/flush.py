@@ -1,4 +1,4 @@
-"""From a ledger to the database: the rows that changed, and all that follows from the difference."""
+"""Writing a unit of work: its changed rows, and the side tables, tombstones, callbacks and rollups that follow."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -68,7 +68,7 @@ class Flush:
 
     def _records(self, model: Table) -> Iterator[Write]:
         created: list[Row] = []
-        # Rows share an update unless they differ in which bulky columns changed: each row has all the others in hand.
+        # Rows share an update unless they differ in which bulky columns changed. Their other columns are all loaded.
         updates: defaultdict[frozenset[str], tuple[set[str], list[Row]]] = defaultdict(lambda: (set(), []))
         for number, (old, new) in self._unit.changes[model].items():
             if old and new:
@@ -111,7 +111,7 @@ class Flush:
         for model, numbers in self._stale.items():
             where = dialect.any_of.format(column="number", values="$1")
             await transaction.fetch(f"DELETE FROM {table_of(model)} WHERE {where}", (numbers,))
-        # Steps add to the totals.
+        # Steps change the rollups and the feed counter, so those are written after any steps.
         await transaction.write(*self._writes, *(() if steps else self._totals()))
         if self._bodies and dialect.index_search:
             await transaction.fetch(dialect.index_search, ([body["number"] for body in self._bodies],))

@@ -37,19 +37,19 @@ def stored_values(model: Table, given: Row, limits: Limits) -> dict[str, Any]:
 
 @dataclass
 class CheckedInput:
-    """The input of a create or an update. `place` is where the caller put it, such as `inputs[3]`."""
+    """The input of a create or an update. `path` is where the caller put it, such as `inputs[3]`."""
 
     model: Table
-    place: str
+    path: str
     given: Row
     values: dict[str, Any]
     # In microseconds.
     timeout: int | None
-    # Why the input was refused, where that is not to stop its neighbours.
+    # Why the input was refused, in a call whose other inputs go ahead all the same.
     refusal: Refusal | None = None
 
     @classmethod
-    def of(cls, model: Table, place: str, given: Row, limits: Limits) -> Self:
+    def of(cls, model: Table, path: str, given: Row, limits: Limits) -> Self:
         try:
             seconds = given.get("timeout_seconds")
             if seconds is not None and not 0 < seconds <= LONGEST_TIMEOUT_SECONDS:
@@ -64,8 +64,8 @@ class CheckedInput:
                     raise refusal.within("callbackUrl") from None
                 values |= {"callback_status": "WAITING", "callback_attempts": 0}
         except Refusal as refusal:
-            raise refusal.within(place) from None
-        return cls(model, place, given, values, None if seconds is None else round(seconds * SECOND))
+            raise refusal.within(path) from None
+        return cls(model, path, given, values, None if seconds is None else round(seconds * SECOND))
 
     @property
     def size(self) -> int:

@@ -1,4 +1,4 @@
-"""From the database to a ledger: lock the organization, and load what its commands touch."""
+"""Filling a unit of work: lock the organization, and load the rows that its commands touch."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -8,10 +8,10 @@ from typing import Any
 from ..engines.base import Transaction
 from ..models import Batch, Organization, Row, Table, Task, columns_of, light_columns
 from ..sql.statements import Statements
-from .replaced_values import Replaced, weighing
+from .replaced_values import ReplacedValues, measuring
 from .unit_of_work import Command, UnitOfWork
 
-# Up to this many tasks share one statement, though some then bring bulky values that only their neighbours need.
+# Up to this many tasks value_limit one statement, though some then bring bulky values that only other commands need.
 FEW_TASKS = 64
 _NONE = frozenset[str]()
 _IN_ORG = ("org", "eq")
@@ -19,10 +19,10 @@ _IN_ORG = ("org", "eq")
 
 @lru_cache(maxsize=256)
 def _loading(
-    statements: Statements, model: Table, bulky: frozenset[str], weighed: frozenset[str], *lookups: tuple[str, str]
+    statements: Statements, model: Table, bulky: frozenset[str], measured: frozenset[str], *lookups: tuple[str, str]
 ) -> str:
-    columns = {*light_columns(model), *(bulky & columns_of(model).keys()), *weighed}
-    return weighing(statements, model, columns, weighed, *lookups)
+    columns = {*light_columns(model), *(bulky & columns_of(model).keys()), *measured}
+    return measuring(statements, model, columns, measured, *lookups)
 
 
 async def lock(transaction: Transaction, statements: Statements, org: int) -> Row:
@@ -33,15 +33,15 @@ async def lock(transaction: Transaction, statements: Statements, org: int) -> Ro
 async def load(transaction: Transaction, unit: UnitOfWork, commands: Sequence[Command[Any]]) -> None:
     org, statements = unit.org["number"], unit.statements
     bulky = frozenset(name for command in commands for name in command.bulky)
-    replaced = Replaced(transaction, unit, commands)
+    replaced = ReplacedValues(transaction, unit, commands)
 
     async def fetch(model: Table, is_light: bool = False, **lists: Collection[str]) -> None:
         if all(lists.values()):
-            whole, weighed = (_NONE, _NONE) if is_light else (bulky, replaced.columns[model] - bulky)
-            sql = _loading(statements, model, whole, weighed, _IN_ORG, *((column, "any") for column in lists))
-            share = [replaced.share] if weighed else []
-            for row in await transaction.fetch(sql, (org, *map(list, lists.values()), *share)):
-                unit.records[model][row["id"]] = replaced.known(row, weighed) if weighed else dict(row)
+            whole, measured = (_NONE, _NONE) if is_light else (bulky, replaced.columns[model] - bulky)
+            sql = _loading(statements, model, whole, measured, _IN_ORG, *((column, "any") for column in lists))
+            value_limit = [replaced.value_limit] if measured else []
+            for row in await transaction.fetch(sql, (org, *map(list, lists.values()), *value_limit)):
+                unit.records[model][row["id"]] = replaced.known(row, measured) if measured else dict(row)
 
     task_ids = {task_id for command in commands for task_id in command.task_ids}
     if (bulky or replaced.columns[Task]) and len(task_ids) > FEW_TASKS:
@@ -64,8 +64,9 @@ async def load(transaction: Transaction, unit: UnitOfWork, commands: Sequence[Co
                 unit.requests[task["batch_id"], task["request_id"]] = task["id"]
     await fetch(Batch, id=batch_ids)
     if replaced.has_gaps:
-        await replaced.load_alike()
+        await replaced.load_same_sized()
 
     if unit.org["max_running_batches"] is not None and any(command.counts_running_batches for command in commands):
+        # These conditions are those of a partial index, which SQLite uses only if they are spelled the same.
         sql = "SELECT COUNT(*) AS running FROM batch WHERE org = $1 AND finished_at IS NULL AND origin IS NULL"
         unit.running_batches = (await transaction.fetch(sql, (org,)))[0]["running"]

@@ -1,4 +1,4 @@
-"""The bulky values that updates replace. They are loaded only to tell a repeat, which has the size of its original."""
+"""The bulky values that updates replace. They are needed only to recognise a repeat, which has the same size."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -14,7 +14,7 @@ from .unit_of_work import Command, UnitOfWork
 
 # Values that come to no more than this are loaded with their rows.
 LOADED_BYTES = 8 * MIB
-# No bulky value equals it.
+# Stands for a value that was not loaded. No bulky value equals it.
 _UNREAD = False
 _BY_NUMBER = ("number", "any")
 
@@ -28,14 +28,14 @@ def with_unread(row: Row, values: Row) -> Row:
     return row if values.keys() <= row.keys() else {**dict.fromkeys(values, _UNREAD), **row}
 
 
-def weighing(
-    statements: Statements, model: Table, columns: Iterable[str], weighed: Collection[str], *lookups: tuple[str, str]
+def measuring(
+    statements: Statements, model: Table, columns: Iterable[str], measured: Collection[str], *lookups: tuple[str, str]
 ) -> str:
-    projection, shape = projection_of(model, columns, dict.fromkeys(weighed, 1)), [Lookup(*one) for one in lookups]
+    projection, shape = projection_of(model, columns, dict.fromkeys(measured, 1)), [Lookup(*one) for one in lookups]
     return statements.rows(Shape(projection, tuple(shape), frozenset(column for column, _ in shape)))
 
 
-class Replaced:
+class ReplacedValues:
     def __init__(self, transaction: Transaction, unit: UnitOfWork, commands: Sequence[Command[Any]]) -> None:
         self._transaction = transaction
         self._unit = unit
@@ -45,19 +45,19 @@ class Replaced:
             self.columns[model] = self.columns[model].union(bulky_in(model, values))
         rows = sum([len(one.task_ids) + len(one.batch_ids) + len(one.requests) for one in commands])
         # The size up to which a value comes with its row.
-        self.share = LOADED_BYTES // max(rows * sum(map(len, self.columns.values())), 1)
+        self.value_limit = LOADED_BYTES // max(rows * sum(map(len, self.columns.values())), 1)
         self.has_gaps = False
 
-    def known(self, weighed_row: Row, columns: Collection[str]) -> Row:
-        """Without the nulls that may stand for a value which was left out."""
-        row = dict(weighed_row)
-        if row.pop("weight") <= self.share:
+    def known(self, measured_row: Row, columns: Collection[str]) -> Row:
+        """The row, without the nulls that may stand for values over the value limit."""
+        row = dict(measured_row)
+        if row.pop("value_bytes") <= self.value_limit:
             return row
         self.has_gaps = True
         return {name: value for name, value in row.items() if value is not None or name not in columns}
 
-    async def load_alike(self) -> None:
-        """Fill the gaps where an old value is null, or as large as a new one."""
+    async def load_same_sized(self) -> None:
+        """Load each value that was left out, if it is null or has the size of its replacement."""
         unit, fetch = self._unit, self._transaction.fetch
         wanted: defaultdict[tuple[Table, str], set[tuple[int, int]]] = defaultdict(set)
         for model, values in self._updates:
@@ -68,9 +68,11 @@ class Replaced:
                 for name in set(bulky_in(model, values)) - row.keys():
                     wanted[model, name].add((row["number"], len((values[name] or "").encode())))
         for (model, name), sizes in wanted.items():
-            sql = weighing(unit.statements, model, ["number"], [name], _BY_NUMBER)
+            sql = measuring(unit.statements, model, ["number"], [name], _BY_NUMBER)
             rows = await fetch(sql, ([number for number, _ in sizes], 0))
-            if alike := [row["number"] for row in rows if not row["weight"] or (row["number"], row["weight"]) in sizes]:
+            if same_sized := [
+                row["number"] for row in rows if not row["value_bytes"] or (row["number"], row["value_bytes"]) in sizes
+            ]:
                 records = unit.records[model]
-                for row in await fetch(unit.statements.matching(model, ["id", name], _BY_NUMBER), (alike,)):
+                for row in await fetch(unit.statements.matching(model, ["id", name], _BY_NUMBER), (same_sized,)):
                     records[row["id"]] = {**(records[row["id"]] or {}), name: row[name]}

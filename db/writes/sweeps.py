@@ -16,7 +16,7 @@ async def _feed_shift(transaction: Transaction, unit: UnitOfWork, batch_key: tup
 
     Only the batch's own span of numbers is taken, since followers page through gaps in the feed too.
     """
-    # Of a bare column, either planner may find the extremes by walking the primary key of the whole table.
+    # For a bare column, either planner may find the extremes by scanning the primary key of the whole table.
     sql = f"SELECT MIN(number + 0) AS low, MAX(number + 0) AS high FROM task WHERE {_IN_BATCH}"
     (span,) = await transaction.fetch(sql, batch_key)
     return 0 if span["low"] is None else unit.take_feed(span["high"] - span["low"] + 1) - span["low"]
@@ -66,12 +66,12 @@ def end_tasks_of(unit: UnitOfWork, batch: Row, status: str, reason: str | None) 
 def delete_tasks_of(unit: UnitOfWork, batch: Row) -> None:
     batch_key, now = (batch["org"], batch["id"]), unit.now
     special = {"feed": "number + $3", "deleted_at": "CAST($4 AS BIGINT)", "is_batch": "FALSE"}
-    bury = _copy("tombstone", list(blank_row(Tombstone)), special)
+    add_tombstones = _copy("tombstone", list(blank_row(Tombstone)), special)
 
     async def step(transaction: Transaction) -> None:
         shift = await _feed_shift(transaction, unit, batch_key)
         await _count(transaction, unit, _IN_BATCH, batch_key, -1)
-        await transaction.fetch(f"{bury} WHERE {_IN_BATCH}", (*batch_key, shift, now))
+        await transaction.fetch(f"{add_tombstones} WHERE {_IN_BATCH}", (*batch_key, shift, now))
         for table in map(table_of, SIDE_TABLES):
             await transaction.fetch(f"DELETE FROM {table} WHERE {_of_tasks(unit, _IN_BATCH)}", batch_key)
         await transaction.fetch(f"DELETE FROM task WHERE {_IN_BATCH}", batch_key)

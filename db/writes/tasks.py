@@ -41,24 +41,24 @@ def taken(record_id: str, field: str = "id") -> Refusal:
     return Refusal(Code.CONFLICT, reason, field)
 
 
-def named_ids(drafts: Sequence[CheckedInput], *columns: str) -> list[str]:
-    return [name for draft in drafts for column in columns if (name := draft.values.get(column)) is not None]
+def named_ids(inputs: Sequence[CheckedInput], *columns: str) -> list[str]:
+    return [name for item in inputs for column in columns if (name := item.values.get(column)) is not None]
 
 
-def repeated_task(unit: UnitOfWork, draft: CheckedInput, batch_id: str | None) -> Row | None:
+def repeated_task(unit: UnitOfWork, item: CheckedInput, batch_id: str | None) -> Row | None:
     """The task that an earlier create made from the same input."""
-    task_id, request_id = draft.values.get("id"), draft.values.get("request_id")
+    task_id, request_id = item.values.get("id"), item.values.get("request_id")
     earlier = None if task_id is None else unit.task(task_id) or unit.batch(task_id)
     name, field = task_id, "id"
     if earlier is None and batch_id is not None and request_id is not None:
         earlier, name, field = unit.requested(batch_id, request_id), request_id, "requestId"
-    if earlier is not None and (earlier["create_hash"] != draft.digest or earlier.get("batch_id") != batch_id):
+    if earlier is not None and (earlier["create_hash"] != item.digest or earlier.get("batch_id") != batch_id):
         raise taken(str(name), field)
     return earlier
 
 
-def add_task(unit: UnitOfWork, draft: CheckedInput, batch: Row | None) -> Row:
-    values = dict(draft.values_at(unit.now))
+def add_task(unit: UnitOfWork, item: CheckedInput, batch: Row | None) -> Row:
+    values = dict(item.values_at(unit.now))
     check_times(values.get("status", "PENDING"), values)
     if values.get("parent_id") is not None and unit.task(values["parent_id"]) is None:
         raise not_found("task", values["parent_id"], "parentId")
@@ -73,47 +73,47 @@ def add_task(unit: UnitOfWork, draft: CheckedInput, batch: Row | None) -> Row:
     elif values.get("request_id") is not None:
         raise Refusal(Code.BAD_INPUT, "Only a task in a batch has a requestId; use id or externalId.", "requestId")
     if values.get("id") is not None or values.get("request_id") is not None:
-        values["create_hash"] = draft.digest
+        values["create_hash"] = item.digest
     values["id"] = values.get("id") or new_id("task")
     return unit.put_task(new_task(values, unit.now))
 
 
-def create_tasks(drafts: Sequence[CheckedInput]) -> Command[list[Outcome]]:
+def create_tasks(inputs: Sequence[CheckedInput]) -> Command[list[Outcome]]:
     """All or nothing."""
 
     def apply(unit: UnitOfWork) -> list[Outcome]:
         outcomes: list[Outcome] = []
-        for draft in drafts:
+        for item in inputs:
             try:
-                earlier = repeated_task(unit, draft, None)
-                outcomes.append(Outcome(earlier or add_task(unit, draft, None), earlier is None))
+                earlier = repeated_task(unit, item, None)
+                outcomes.append(Outcome(earlier or add_task(unit, item, None), earlier is None))
             except Refusal as refusal:
-                raise refusal.within(draft.place) from None
+                raise refusal.within(item.path) from None
         return outcomes
 
     return Command(
         apply,
-        task_ids=named_ids(drafts, "id", "parent_id"),
-        batch_ids=named_ids(drafts, "id"),
-        rows=len(drafts),
-        size=sum(draft.size for draft in drafts),
+        task_ids=named_ids(inputs, "id", "parent_id"),
+        batch_ids=named_ids(inputs, "id"),
+        rows=len(inputs),
+        size=sum(item.size for item in inputs),
     )
 
 
-def update_draft(place: str, given: Row, limits: Limits) -> CheckedInput:
-    """For one of several updates. Where its values are refused, it still names its task if it can."""
+def update_draft(path: str, given: Row, limits: Limits) -> CheckedInput:
+    """Check one of several updates. If its values are refused, the result holds the refusal and any valid selector."""
     try:
-        return CheckedInput.of(Task, place, given, limits)
+        return CheckedInput.of(Task, path, given, limits)
     except Refusal as refusal:
-        draft = CheckedInput(Task, place, {}, {}, None)
+        item = CheckedInput(Task, path, {}, {}, None)
         with suppress(Refusal):
-            draft = CheckedInput.of(Task, place, {name: given.get(name) for name in _SELECTORS}, limits)
-        draft.refusal = refusal
-        return draft
+            item = CheckedInput.of(Task, path, {name: given.get(name) for name in _SELECTORS}, limits)
+        item.refusal = refusal
+        return item
 
 
-def _selected(unit: UnitOfWork, draft: CheckedInput) -> Row:
-    match tuple(draft.values.get(name) for name in _SELECTORS):
+def _selected(unit: UnitOfWork, item: CheckedInput) -> Row:
+    match tuple(item.values.get(name) for name in _SELECTORS):
         case (str(task_id), None, None):
             if task := unit.task(task_id):
                 return task
@@ -126,30 +126,30 @@ def _selected(unit: UnitOfWork, draft: CheckedInput) -> Row:
             raise Refusal(Code.BAD_INPUT, "Name the task by id alone, or by batchId and requestId.", "id")
 
 
-def _update(unit: UnitOfWork, draft: CheckedInput) -> Outcome:
+def _update(unit: UnitOfWork, item: CheckedInput) -> Outcome:
     task = None
     try:
-        task = _selected(unit, draft)
-        if draft.given.get("status", "") is None:
+        task = _selected(unit, item)
+        if item.given.get("status", "") is None:
             raise Refusal(Code.BAD_INPUT, "A task always has a status; leave it out to keep it.", "status")
-        values = {name: value for name, value in draft.values_at(unit.now).items() if name not in _SELECTORS}
+        values = {name: value for name, value in item.values_at(unit.now).items() if name not in _SELECTORS}
         known = with_unread(task, values)
-        updated = updated_task(known, values, draft.given.get("expected_version"), unit.now)
+        updated = updated_task(known, values, item.given.get("expected_version"), unit.now)
     except Refusal as refusal:
-        return Outcome(task, False, draft.refusal or refusal.within(draft.place))
-    return Outcome(task, False, draft.refusal) if updated is known else Outcome(unit.put_task(updated), True)
+        return Outcome(task, False, item.refusal or refusal.within(item.path))
+    return Outcome(task, False, item.refusal) if updated is known else Outcome(unit.put_task(updated), True)
 
 
-def update_tasks(drafts: Sequence[CheckedInput]) -> Command[list[Outcome]]:
+def update_tasks(inputs: Sequence[CheckedInput]) -> Command[list[Outcome]]:
     """Each update stands alone: a refused one has its refusal in its outcome."""
-    selectors = [(draft.values.get("batch_id"), draft.values.get("request_id")) for draft in drafts]
+    selectors = [(item.values.get("batch_id"), item.values.get("request_id")) for item in inputs]
     return Command(
-        lambda unit: [_update(unit, draft) for draft in drafts],
-        task_ids=named_ids(drafts, "id"),
+        lambda unit: [_update(unit, item) for item in inputs],
+        task_ids=named_ids(inputs, "id"),
         requests=[(batch, request) for batch, request in selectors if batch is not None and request is not None],
-        replacing=[(Task, draft.values) for draft in drafts if bulky_in(Task, draft.values)],
-        rows=len(drafts),
-        size=sum(draft.size for draft in drafts),
+        replacing=[(Task, item.values) for item in inputs if bulky_in(Task, item.values)],
+        rows=len(inputs),
+        size=sum(item.size for item in inputs),
     )
 
 
@@ -176,7 +176,7 @@ def is_overdue(record: Row, now: int) -> bool:
 
 
 def time_out_tasks(task_ids: Sequence[str]) -> Command[None]:
-    """Each is looked at again under the lock: it may have finished, or been given more time."""
+    """Each task is checked again under the lock: it may have finished, or been given more time."""
 
     def apply(unit: UnitOfWork) -> None:
         for task_id in task_ids:
@@ -188,17 +188,17 @@ def time_out_tasks(task_ids: Sequence[str]) -> Command[None]:
 
 
 def delete_tasks(task_ids: Sequence[str]) -> Command[list[str]]:
-    """Gives the ids that were deleted. An unknown id is passed over, so that the call is safe to repeat."""
+    """Gives the ids that were deleted. An unknown id is skipped, so that the call is safe to repeat."""
 
     def apply(unit: UnitOfWork) -> list[str]:
         deleted: list[str] = []
-        for place, task_id in enumerate(task_ids):
+        for ordinal, task_id in enumerate(task_ids):
             task = unit.task(task_id)
             if task is None:
                 continue
             if task["batch_id"] is not None:
                 reason = f"The task {task_id!r} belongs to the batch {task['batch_id']!r}; use deleteBatch."
-                raise Refusal(Code.CONFLICT, reason, f"ids[{place}]")
+                raise Refusal(Code.CONFLICT, reason, f"ids[{ordinal}]")
             unit.delete(Task, task)
             deleted.append(task_id)
         return deleted

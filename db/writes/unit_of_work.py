@@ -28,14 +28,14 @@ class Command(Generic[T]):
     requests: Collection[tuple[str, str]] = ()
     # Loaded rows have no bulky column but these.
     bulky: Collection[str] = ()
-    # Updates' values, with their selectors. Of each bulky value that they replace, a loaded row has at least those
-    # that could equal the new one.
+    # The values of updates, with their selectors. A bulky value that one replaces is loaded if it could equal the new
+    # value, so that a repeat is recognised.
     replacing: Collection[tuple[Table, Row]] = ()
     counts_running_batches: bool = False
-    # Its weight in a queue and a group.
+    # What the command counts for against the limits of a queue and a group.
     rows: int = 1
     size: int = 0
-    # Set for a command that adds steps, which change rows behind the ledger's back.
+    # Gives the command a transaction of its own. Needed if its steps change rows that a unit of work may hold.
     alone: bool = False
 
 
@@ -62,7 +62,7 @@ class UnitOfWork:
 
     @contextmanager
     def command(self) -> Generator[None]:
-        """Give a command a stamp later than every other, and undo what it did if it raises."""
+        """Give a command a time stamp later than every earlier one, and undo what it did if it raises."""
         self.now = max(self._clock_time, self.org["stamp"] + 1)
         org, running, steps = dict(self.org), self.running_batches, len(self.steps)
         self._undo.clear()

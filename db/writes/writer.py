@@ -25,13 +25,14 @@ from .unit_of_work import Command, UnitOfWork
 T = TypeVar("T")
 logger = logging.getLogger("tasktrail")
 
-# Per organization. A single command may be larger.
+# The limits of one transaction and of one organization's queue. A single command may be larger.
 GROUP_ROWS, GROUP_BYTES = 2_000, 16 * MIB
 QUEUE_ROWS, QUEUE_BYTES = 32_000, 96 * MIB
-UNDIVIDED_COMMANDS = 8
-# Answers are held for no longer than this, and not for a command of more rows.
+# A queue of more commands than this is written in two halves.
+MOST_UNHALVED = 8
+# `_Queue.hold` delays answers by at most this long, and not at all if the next command has more rows than this.
 HELD_SECONDS, HELD_FOR_ROWS = 0.005, 100
-# Below this many rows every plan is quick.
+# Tables are first analyzed when an organization has this many records. Below it every plan is quick.
 FIRST_ANALYSIS = 256
 
 
@@ -44,7 +45,7 @@ class _Queue:
     def __init__(self) -> None:
         self.waiting: deque[_Waiting] = deque()
         self.rows = self.size = 0
-        self._alarm: asyncio.TimerHandle | None = None
+        self._timeout: asyncio.TimerHandle | None = None
         self._held: list[tuple[_Waiting, object]] = []
         self._release: asyncio.TimerHandle | None = None
 
@@ -60,8 +61,8 @@ class _Queue:
         group = [self.waiting.popleft()]
         first = group[0].command
         rows, size = first.rows, first.size
-        # Two groups of one size take turns: the database writes one while the other's callers are served.
-        most = max((len(self.waiting) + len(self._held)) // 2 + 1, UNDIVIDED_COMMANDS)
+        # Taking half of the callers lets the database write one half while the event loop serves the other.
+        most = max((len(self.waiting) + len(self._held)) // 2 + 1, MOST_UNHALVED)
         while self.waiting and not first.alone and len(group) < most:
             command = self.waiting[0].command
             if command.alone or rows + command.rows > GROUP_ROWS or size + command.size > GROUP_BYTES:
@@ -87,21 +88,21 @@ class _Queue:
         for waiting, outcome in held:
             answer(waiting.future, outcome)
 
-    def turn_away(self) -> None:
+    def refuse_waiting(self) -> None:
         while self.waiting:
             for waiting in self.take_group():
                 answer(waiting.future, unavailable())
 
-    def be_patient(self, seconds: float | None) -> None:
-        """Turn away those who wait each time that so long has passed, until this is called again."""
+    def restart_timeout(self, seconds: float | None) -> None:
+        """Refuse the queued writes each time that the current transaction has taken this long. None stops the timer."""
 
-        def ring() -> None:
-            self.turn_away()
-            self.be_patient(seconds)
+        def expire() -> None:
+            self.refuse_waiting()
+            self.restart_timeout(seconds)
 
-        if self._alarm:
-            self._alarm.cancel()
-        self._alarm = None if seconds is None else asyncio.get_running_loop().call_later(seconds, ring)
+        if self._timeout:
+            self._timeout.cancel()
+        self._timeout = None if seconds is None else asyncio.get_running_loop().call_later(seconds, expire)
 
 
 class Writer:
@@ -130,7 +131,7 @@ class Writer:
             await asyncio.wait(self._tasks)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        # It serves many requests, so its log lines must not name the one that happened to start it.
+        # The task serves many requests, so its log lines must not name the one that happened to start it.
         task = asyncio.create_task(work, context=contextvars.Context())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
@@ -138,17 +139,18 @@ class Writer:
     async def _serve(self, org: int, queue: _Queue) -> None:
         try:
             while queue.waiting:
-                # Behind one transaction, writes wait no longer here than they would for its lock in another process.
-                queue.be_patient(self._limits.max_lock_seconds)
-                if await self._settle(org, queue, queue.take_group()):
-                    queue.turn_away()
+                # A write waits no longer in this queue than it would for the organization's lock in another process.
+                queue.restart_timeout(self._limits.max_lock_seconds)
+                if await self._run_group(org, queue, queue.take_group()):
+                    # Each queued group would otherwise wait for a timeout of its own in the same outage.
+                    queue.refuse_waiting()
         finally:
             queue.answer_held()
-            queue.be_patient(None)
+            queue.restart_timeout(None)
             del self._queues[org]
 
-    async def _settle(self, org: int, queue: _Queue, group: list[_Waiting]) -> Refusal | None:
-        """Answer each of a group. Gives the outage that failed it, if one did."""
+    async def _run_group(self, org: int, queue: _Queue, group: list[_Waiting]) -> Refusal | None:
+        """Commit a group and answer its callers. If an outage failed it, return that refusal."""
         try:
             outcomes = await self._commit(org, queue, [waiting.command for waiting in group])
         except Exception as error:
@@ -162,7 +164,7 @@ class Writer:
                 if outage:
                     answer(waiting.future, unavailable())
                 else:
-                    outage = await self._settle(org, queue, [waiting])
+                    outage = await self._run_group(org, queue, [waiting])
             return outage
         queue.hold(zip(group, outcomes, strict=True))
         return None
@@ -184,7 +186,7 @@ class Writer:
             await flush.write(transaction)
         if unit.org["feed"] != before["feed"]:
             for listener in self.listeners:
-                # Not called here, where one that raised would have the committed group run again.
+                # A listener that raised here would make the committed group run again, so it is called later.
                 asyncio.get_running_loop().call_soon(listener, org)
         inserted: int = unit.org["inserted"]
         if inserted >= FIRST_ANALYSIS and inserted.bit_length() > before["inserted"].bit_length():
@@ -192,7 +194,7 @@ class Writer:
         return outcomes
 
     async def _analyze(self) -> None:
-        # Plans are kept, and one made for a small table may scan a large one. So renew them each time that the table
+        # Plans are cached, and one made for a small table may scan a large one. So renew them each time that the table
         # doubles. If that fails, autovacuum does it a little later.
         with suppress(Refusal):
             await self._engine.analyze()

@@ -40,9 +40,9 @@ def port():
     ],
 )
 def test_a_url_works_as_providers_print_it(cluster, owner, scheme, options):
-    place = f"127.0.0.1:{cluster.port}/{owner}"
-    done = command(f"{scheme}://{owner}:{ENCODED}@{place}{options}", "migrate")
-    assert done.stdout == f"{scheme}://{place} is up to date.\n"
+    address = f"127.0.0.1:{cluster.port}/{owner}"
+    done = command(f"{scheme}://{owner}:{ENCODED}@{address}{options}", "migrate")
+    assert done.stdout == f"{scheme}://{address} is up to date.\n"
 
 
 @pytest.mark.parametrize(

@@ -16,21 +16,21 @@ from tasktrail.db.writes.unit_of_work import Command
 from writing import METRICS, changes_after, count, fault, metrics
 
 
-def drafts(*inputs):
+def checked(*inputs):
     return [CheckedInput.of(Task, "input", given, Limits()) for given in inputs]
 
 
 def create(*ids, **given):
-    return task_commands.create_tasks(drafts(*({"id": task_id, **given} for task_id in ids)))
+    return task_commands.create_tasks(checked(*({"id": task_id, **given} for task_id in ids)))
 
 
 def update(task_id, **given):
-    return task_commands.update_tasks(drafts({"id": task_id, **given}))
+    return task_commands.update_tasks(checked({"id": task_id, **given}))
 
 
 def create_batch(batch_id, *tasks):
     return batch_commands.create_batch(
-        CheckedInput.of(Batch, "input", {"id": batch_id}, Limits()), drafts(*tasks), False
+        CheckedInput.of(Batch, "input", {"id": batch_id}, Limits()), checked(*tasks), False
     )
 
 
@@ -102,10 +102,10 @@ def test_groups_are_bounded_and_a_set_based_command_runs_alone(server, api):
     api.create_batch(id="b", tasks=[{"id": "x", "status": "FAILED"}])
     assert submit(server, api, update("x", credits=1), batch_commands.delete_batch("b"), create("x"))[1] == 3
     assert api.one("{ taskStats { count credits } }") == [{"count": 1, "credits": None}]
-    for weight, most in (("rows", writer.GROUP_ROWS), ("size", writer.GROUP_BYTES)):
+    for measure, most in (("rows", writer.GROUP_ROWS), ("size", writer.GROUP_BYTES)):
         commands = [create(None) for _ in range(3)]
         for command in commands:
-            setattr(command, weight, most // 2)
+            setattr(command, measure, most // 2)
         assert submit(server, api, *commands)[1] == 2
 
 
@@ -137,7 +137,7 @@ def test_bulky_values_are_not_loaded_for_the_many_neighbours_of_an_update(server
     assert (loaded, updated.changed) == (1, False)
 
 
-def test_a_full_queue_turns_writes_away(server, api):
+def test_a_full_queue_refuses_writes(server, api):
     heavy = create("a")
     heavy.rows = writer.QUEUE_ROWS
     with pytest.raises(Refusal) as raised:
@@ -164,7 +164,7 @@ def test_a_write_that_cannot_get_the_lock_is_unavailable_and_stores_nothing(serv
             await transaction.fetch("UPDATE organization SET feed = feed WHERE name = $1", (api.org,))
             return await asyncio.to_thread(work)
 
-    with Server(server.database_url, max_lock_seconds=0.1) as impatient:
-        other = api.like(server=impatient)
+    with Server(server.database_url, max_lock_seconds=0.1) as other_server:
+        other = api.like(server=other_server)
         assert server.run(while_locked(lambda: fault(other, "createTask", {}))) == ("UNAVAILABLE", None)
         assert count(api) == 0
