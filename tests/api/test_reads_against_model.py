@@ -295,7 +295,8 @@ def test_no_filter_makes_the_database_scan_a_whole_table(world):
             world.server.app.database.engine.fetch(f"EXPLAIN {'QUERY PLAN ' * is_sqlite}{sql}", values)
         )
         plan = "\n".join(row["detail" if is_sqlite else "QUERY PLAN"] for row in rows)
-        assert "INDEX" in plan.upper() and not re.search(r"SCAN (task|batch|rollup)\b|Seq Scan", plan), (sql, plan)
+        assert re.search("INDEX|Index|PRIMARY KEY", plan), (sql, plan)
+        assert not re.search(r"SCAN (task|batch|rollup)\b|Seq Scan", plan), (sql, plan)
 
 
 def expected_groups(tasks, keys, interval):
