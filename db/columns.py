@@ -8,6 +8,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable
+from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
 from functools import lru_cache
@@ -18,6 +19,7 @@ import orjson
 from tortoise.fields import Field
 
 from .errors import Code, Refusal
+from .indexing import Indexing
 from .limits import Limits
 from .times import NUMBERS, format_time, parse_time, to_micros
 
@@ -60,7 +62,7 @@ def _identifier(value: object) -> str:
 
 
 def free_text(value: object) -> str:
-    """Text as both databases can hold it, so that no report is lost to one bad character."""
+    """Replace the characters that a database cannot store, so that one of them does not cost a whole report."""
     text = _string(value)
     return text if text.isprintable() else _UNSTORABLE.sub("\ufffd", text)
 
@@ -76,6 +78,10 @@ class Column(Field[Any]):
     # Bulky values are read only on request.
     bulky: ClassVar[bool] = False
     decode: Callable[[Any], Any] | None = None
+
+    def __init__(self, *, indexing: Indexing | None = None, **options: Any) -> None:
+        super().__init__(**options)  # pyright: ignore[reportUnknownMemberType]
+        self.indexing = indexing
 
     def encode(self, value: object, limits: Limits) -> Any:
         raise NotImplementedError
@@ -94,6 +100,12 @@ class Integer(Column):
     GENERATED_SQL = "BIGSERIAL"
     allows_generated = True
 
+    def to_python_value(self, value: Any) -> Any:
+        # PostgreSQL gives a sum or an average as a decimal.
+        if type(value) is Decimal:
+            return int(value) if value == int(value) else float(value)
+        return value
+
     def encode(self, value: object, limits: Limits) -> Any:
         if not isinstance(value, int):
             raise _bad(f"Expected a whole number, not {type(value).__name__}.")
@@ -103,6 +115,9 @@ class Integer(Column):
 class Flag(Column):
     SQL_TYPE = "BOOLEAN"
     decode = staticmethod(bool)
+
+    def to_python_value(self, value: Any) -> bool | None:
+        return None if value is None else bool(value)
 
     def encode(self, value: object, limits: Limits) -> bool:
         if not isinstance(value, bool):
@@ -118,7 +133,15 @@ class Fraction(Column):
 
 
 class Time(Integer):
+    """Microseconds since 1970. A queryset also takes a datetime that has an offset."""
+
     decode = staticmethod(format_time)
+
+    def to_python_value(self, value: Any) -> Any:
+        return to_micros(parse_time(value)) if isinstance(value, datetime) else super().to_python_value(value)
+
+    def to_db_value(self, value: Any, instance: object) -> Any:
+        return self.to_python_value(value)
 
     def encode(self, value: object, limits: Limits) -> int:
         micros = to_micros(parse_time(value))
@@ -155,7 +178,7 @@ class CreditsTotal(Column):
 
 class Choice(Column):
     def __init__(self, choices: type[StrEnum], **options: Any) -> None:
-        super().__init__(**options)  # pyright: ignore[reportUnknownMemberType]
+        super().__init__(**options)
         self.choices = {choice.value: choice.value for choice in choices}
 
     def encode(self, value: object, limits: Limits) -> str:
@@ -191,7 +214,7 @@ class Label(Name):
 
 @lru_cache(maxsize=256)
 def _normal_key(value: str) -> str:
-    # Lower-casing can undo NFKC, and NFKC can add outer spaces; stored keys must read back as themselves.
+    # Lower-casing can undo NFKC, and NFKC can add outer spaces; a stored key must normalise to itself.
     key = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", _identifier(value)).lower()).strip()
     segments = key.removesuffix("/").split("/")
     if "\\" in key or any(segment in ("", ".", "..") for segment in segments):
@@ -237,6 +260,13 @@ class Text(Column):
     """Free text of any length up to the limit."""
 
     bulky = True
+
+    def to_python_value(self, value: Any) -> Any:
+        return value.decode() if type(value) is bytes else value
+
+    def to_db_value(self, value: Any, instance: object) -> bytes | None:
+        """SQLite stores bulky text as a BLOB, which equals no string."""
+        return None if value is None else _string(value).encode()
 
     def encode(self, value: object, limits: Limits) -> str:
         text = free_text(value)
@@ -308,6 +338,14 @@ class Tags(Column):
 
     def most_bytes(self, limits: Limits) -> int:
         return limits.max_tags * (NAME.most_bytes(limits) + 4)
+
+    def tags_in(self, stored: str) -> list[str]:
+        """What the tag table lists a task under, for a stored value."""
+        return orjson.loads(stored)
+
+    def tag_of(self, line: str) -> str:
+        """What the tag table lists a task under, if its stored value contains this line."""
+        return orjson.loads(line)
 
 
 def tag_line(tag: str) -> str:

@@ -1,16 +1,17 @@
 """What storage needs from a database. `sqlite` and `postgres` each provide it.
 
-Statements number their parameters `$1`, `$2`, and a list is one parameter. Tortoise builds and migrates; the engines
-run the statements on connections of their own, because Tortoise's queue SQLite reads behind writes and leak when a
-task is cancelled.
+Statements number their parameters `$1`, `$2`, and a list is one parameter.
 """
 
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from itertools import count
 from operator import countOf, itemgetter
 from typing import Any, NamedTuple, Protocol, cast
+
+from tortoise.backends.base.client import BaseDBAsyncClient
 
 from ..errors import Code, Refusal, over_limit
 from ..limits import Limits
@@ -24,7 +25,9 @@ class Dialect:
     # A column is one of a list parameter's values, or one of a query's.
     any_of: str
     among: str
-    # The `number`s that a query gives when run for each `each.value` of a list of strings.
+    # A list parameter whose values have an SQL type.
+    typed_list: str
+    # The `number`s that a query gives when run for each `each.value` of a typed list.
     for_each: str
     # Whether `for_each` gives all of the query's columns, and its rows in their order.
     has_lateral: bool
@@ -35,8 +38,9 @@ class Dialect:
     size: str
     read_bulky: str
     write_bulky: str
-    # The numbers, from {low} to {high}, of the short search bodies that may hold a term; `pattern` gives its parameter.
-    proposed: str
+    # A trigram query for the numbers, from {low} to {high}, of the short search bodies that hold a term.
+    # `pattern` makes its parameter from the term, or gives None if the index cannot serve that term.
+    candidates: str
     pattern: Callable[[str], str | None]
     # Indexes the new search bodies whose numbers are in $1, where an insert does not.
     index_search: str | None
@@ -76,44 +80,59 @@ class Update(NamedTuple):
 Write = Insert | Update
 
 
-def slots() -> Iterator[str]:
+def placeholders() -> Iterator[str]:
+    """The placeholders of a statement's parameters, in order."""
     return (f"${number}" for number in count(1))
 
 
+_QUOTED_OR_PARAMETER = re.compile(r"""'[^']*'|"[^"]*"|\$(?=\d)""")
+
+
+def rename_parameters(sql: str, prefix: str) -> str:
+    """Put `prefix` in place of each parameter's `$`. Quoted text, such as a JSON path, stays as it is."""
+    return _QUOTED_OR_PARAMETER.sub(lambda found: prefix if found[0] == "$" else found[0], sql)
+
+
 def values_in(rows: Sequence[Row], names: tuple[str, ...]) -> Iterator[tuple[Any, ...]]:
-    """For two names or more."""
+    """Each row's values as a tuple. There must be at least two names."""
     return map(cast(Callable[[Row], tuple[Any, ...]], itemgetter(*names)), rows)
 
 
 class Transaction(Source, Protocol):
+    async def execute(self, sql: str, values: Sequence[Any] = ()) -> int:
+        """Run a statement that gives no rows, and return how many rows it changed."""
+        ...
+
     async def write(self, *writes: Write) -> None:
-        """In one exchange and in any order, so no two may touch the same row. One without rows is passed over."""
+        """The writes run together and in any order, so no two may touch the same row. Empty ones are skipped."""
         ...
 
 
 class Engine(Source, Protocol):
-    """Driver errors leave an engine as refusals where a caller can act on them."""
+    """An engine raises a driver's error as a refusal where a caller can act on it, as with an outage or a timeout."""
 
     dialect: Dialect
-    # The connection, as Tortoise's configuration gives it.
-    tortoise_config: dict[str, Any]
     # How many statements `fetch` has run.
     reads: int
-    # How many it runs at once, and whether a quick one runs on the event loop.
+    # How many reads can run at once, and whether a quick read runs on the event loop.
     read_connections: int
     reads_inline: bool
 
     def migration_lock(self) -> AbstractAsyncContextManager[None]: ...
 
+    def migration_client(self) -> BaseDBAsyncClient:
+        """A client of Tortoise's own, whose connection has no timeouts. The caller closes it."""
+        ...
+
     def transaction(self, *, is_long: bool = False) -> AbstractAsyncContextManager[Transaction]:
-        """Commits durably when the block ends, or rolls back if it raises. A long one may take minutes to answer."""
+        """Commits durably when the block ends, or rolls back if it raises. `is_long` lets a statement take minutes."""
         ...
 
     def snapshot(self) -> AbstractAsyncContextManager[Source]:
         """Reads that all see one state."""
         ...
 
-    def announcements(self) -> AsyncIterator[int]:
+    def notifications(self) -> AsyncIterator[int]:
         """The numbers of organizations that other processes write to. A hint: some may be missed."""
         ...
 
@@ -135,7 +154,7 @@ def cause_of(error: BaseException) -> str:
     return str(cause).partition("\n")[0] or ("No answer in time." if isinstance(cause, TimeoutError) else repr(cause))
 
 
-def unavailable(cause: BaseException, *, uncertain: bool = False) -> Refusal:
+def unavailable(cause: BaseException | None = None, *, uncertain: bool = False) -> Refusal:
     """The cause is for the operator, so it travels as `__cause__` and not in the message."""
     if uncertain:
         reason = "The database failed during a commit, so the write may have happened. Repeat it only if it has ids."

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 import asyncpg
 
 from ..models import Organization, Row, Table, columns_of, table_of
-from .base import Dialect, Update, Write, slots, values_in
+from .base import Dialect, Update, Write, placeholders, values_in
 
 if TYPE_CHECKING:
     Connection = asyncpg.Connection[asyncpg.Record]
@@ -16,7 +16,7 @@ else:
     Connection = asyncpg.Connection
 
 CHANNEL = "tasktrail"
-# COPY is quicker for each row, and costs a round trip more.
+# An insert of this many rows uses COPY, which is quicker per row but costs one more round trip.
 COPY_FROM = 100
 
 
@@ -28,14 +28,15 @@ def _pattern(term: str) -> str | None:
 DIALECT = Dialect(
     any_of="{column} = ANY({values})",
     among="{column} = ANY(ARRAY({query}))",
-    for_each="SELECT one.* FROM unnest({values}::text[]) AS each (value), LATERAL ({query}) one",
+    typed_list="{values}::{type}[]",
+    for_each="SELECT one.* FROM unnest({values}) AS each (value), LATERAL ({query}) one",
     has_lateral=True,
     as_list="array_agg({})",
     contains="strpos({text}, {part}) > 0",
     size="octet_length({})",
     read_bulky="{}",
     write_bulky="{}",
-    proposed=(
+    candidates=(
         "SELECT number FROM task_search WHERE NOT is_long AND body LIKE {pattern}"
         " AND (number BETWEEN {low} AND {high}) IS TRUE"
     ),
@@ -53,27 +54,27 @@ class _Part(NamedTuple):
     is_update: bool
     on_conflict: str = ""
 
-    def sql(self, slot: Iterator[str]) -> str:
+    def sql(self, placeholder: Iterator[str]) -> str:
         table, names = table_of(self.model), ", ".join(self.names)
-        arrays = ", ".join(f"{next(slot)}::{columns_of(self.model)[name].SQL_TYPE}[]" for name in self.names)
+        arrays = ", ".join(f"{next(placeholder)}::{columns_of(self.model)[name].SQL_TYPE}[]" for name in self.names)
         given = f"unnest({arrays}) AS given ({names})"
         if not self.is_update:
             return f"INSERT INTO {table} ({names}) SELECT * FROM {given} {self.on_conflict}"
         assignments = ", ".join(f"{name} = given.{name}" for name in self.names if name != "number")
         # This wakes the other processes.
-        announce = f" RETURNING pg_notify('{CHANNEL}', given.number::text)" if self.model is Organization else ""
-        return f"UPDATE {table} SET {assignments} FROM {given} WHERE {table}.number = given.number{announce}"
+        notify = f" RETURNING pg_notify('{CHANNEL}', given.number::text)" if self.model is Organization else ""
+        return f"UPDATE {table} SET {assignments} FROM {given} WHERE {table}.number = given.number{notify}"
 
 
 @lru_cache(maxsize=512)
 def _statement(*parts: _Part) -> str:
-    """One statement opens each index once, and needs nothing more of a busy event loop while it runs."""
-    slot = slots()
-    return f"WITH {', '.join(f'part{at} AS ({part.sql(slot)})' for at, part in enumerate(parts))} SELECT"
+    """All parts as one statement, which opens each index once and does not wait for a busy event loop in between."""
+    placeholder = placeholders()
+    return f"WITH {', '.join(f'part{at} AS ({part.sql(placeholder)})' for at, part in enumerate(parts))} SELECT"
 
 
 class Session:
-    """The statements of one transaction. Without `seconds`, each has the connection's own time to answer."""
+    """The statements of one transaction. Without `seconds`, each has the connection's own timeout."""
 
     def __init__(self, connection: Connection, seconds: float | None = None) -> None:
         self._connection = connection
@@ -81,6 +82,10 @@ class Session:
 
     async def fetch(self, sql: str, values: Sequence[Any] = ()) -> Sequence[Row]:
         return cast(Sequence[Row], await self._connection.fetch(sql, *values, timeout=self._seconds))
+
+    async def execute(self, sql: str, values: Sequence[Any] = ()) -> int:
+        changed = (await self._connection.execute(sql, *values, timeout=self._seconds)).rpartition(" ")[2]
+        return int(changed) if changed.isdigit() else 0
 
     async def write(self, *writes: Write) -> None:
         parts: list[_Part] = []

@@ -7,18 +7,21 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import orjson
 from cachetools import LRUCache
 from filelock import AsyncFileLock, FileLock, Timeout
+from tortoise.backends.sqlite.client import SqliteClient as TortoiseClient
 
 from ..errors import Code, Refusal
 from ..limits import Limits
 from ..models import Row
-from .base import Source, Transaction, Write, slow_read, unavailable
+from .base import Source, Transaction, Write, rename_parameters, slow_read, unavailable
 from .pool import Pool
+from .querysets import CONNECTION, Client
 from .sqlite_dialect import DIALECT, runs_of
 
 T = TypeVar("T")
@@ -29,6 +32,8 @@ INLINE_SECONDS = 0.004
 READ_THREADS = 4
 OLDEST_VERSION = (3, 35)
 
+# A queryset's `contains` and `startswith` use LIKE, which respects case on PostgreSQL.
+_COMMON = f"PRAGMA journal_size_limit = {64 << 20}; PRAGMA case_sensitive_like = ON"
 _WRITING = "PRAGMA synchronous = FULL; PRAGMA cache_size = -32768"
 # Each commit of an import changes much of the id index. With a longer log, a page goes to the database file less often.
 BULK = (
@@ -47,31 +52,37 @@ def _translate(error: sqlite3.Error, limits: Limits) -> Exception:
     return error if is_ours else unavailable(error)
 
 
+@lru_cache(maxsize=1024)
+def _numbered(sql: str) -> str:
+    """SQLite takes `$1` for a name, and `?1` for the first parameter."""
+    return rename_parameters(sql, "?")
+
+
 def _bind(values: Sequence[Any]) -> list[Any]:
     return [orjson.dumps(value).decode() if type(value) is list else value for value in values]
 
 
 class _Connection:
-    """A connection and the thread on which it waits."""
+    """A connection and the thread that runs its statements."""
 
     def __init__(self, path: Path, limits: Limits, pragmas: str) -> None:
         self._limits = limits
         self._deadline = 0.0
-        # What the latest `fetch` took, without its waits for the interpreter lock.
+        # How long the latest `fetch` took, without its waits for the interpreter lock.
         self.cpu_seconds = 0.0
         self._thread = ThreadPoolExecutor(1, "sqlite")
         writes = pragmas in (_WRITING, BULK)
-        # A kept insert of many rows takes a megabyte or two.
-        kept = 64 if writes else 512
+        # A cached statement that inserts many rows takes a megabyte or two.
+        cached = 64 if writes else 512
         try:
             self.raw = sqlite3.connect(
                 path,
                 timeout=limits.max_lock_seconds,
                 isolation_level=None,
                 check_same_thread=False,
-                cached_statements=kept,
+                cached_statements=cached,
             )
-            self.raw.executescript(f"PRAGMA journal_size_limit = {64 << 20}; {pragmas}")
+            self.raw.executescript(f"{_COMMON}; {pragmas}")
         except sqlite3.Error as error:
             raise _translate(error, limits) from error
         if not writes:
@@ -79,7 +90,7 @@ class _Connection:
 
     def rows(self, sql: str, values: Sequence[Any], seconds: float) -> list[Row]:
         self._deadline = time.monotonic() + seconds
-        cursor = self.raw.execute(sql.replace("$", "?"), _bind(values))
+        cursor = self.raw.execute(_numbered(sql), _bind(values))
         names = [column[0] for column in cursor.description or ()]
         return [dict(zip(names, row, strict=False)) for row in cursor.fetchall()]
 
@@ -87,7 +98,7 @@ class _Connection:
         try:
             return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
         except asyncio.CancelledError:
-            # The thread would read on for a client that has gone, ahead of the next to take this connection.
+            # Interrupt the read, which would otherwise delay the next user of this connection.
             self._deadline = 0
             raise
         except sqlite3.Error as error:
@@ -101,6 +112,9 @@ class _Connection:
         rows = self.rows(sql, values, self._limits.max_read_seconds)
         self.cpu_seconds = time.thread_time() - start
         return rows
+
+    async def execute(self, sql: str, values: Sequence[Any] = ()) -> int:
+        return await self.run(lambda: max(self.raw.execute(_numbered(sql), _bind(values)).rowcount, 0))
 
     def _write(self, writes: Sequence[Write]) -> None:
         for sql, runs in runs_of(writes):
@@ -118,6 +132,12 @@ class _Connection:
         self._thread.shutdown()
 
 
+class SqliteClient(Client):
+    capabilities = TortoiseClient.capabilities
+    schema_generator = TortoiseClient.schema_generator
+    integrity_error = sqlite3.IntegrityError
+
+
 class SqliteEngine:
     dialect = DIALECT
     read_connections = READ_THREADS
@@ -133,7 +153,6 @@ class SqliteEngine:
             path.touch(0o600, exist_ok=False)
         if not (path.is_file() and os.access(path, os.R_OK | os.W_OK)):
             raise Refusal(Code.UNAVAILABLE, f"{path} is not a file that this user can read and write.")
-        self.tortoise_config = {"engine": "tortoise.backends.sqlite", "credentials": {"file_path": str(path)}}
         self.reads = 0
         self._path = path
         self._limits = limits
@@ -142,7 +161,7 @@ class SqliteEngine:
         self._slow = LRUCache[str, None](256)
         self._readers = Pool(lambda: self._connect(_READING), READ_THREADS, limits.max_read_seconds)
         self._writers = Pool(lambda: self._connect(BULK if is_bulk else _WRITING), 1, limits.max_lock_seconds)
-        self._turn = FileLock(f"{path}-turn", limits.max_lock_seconds, thread_local=False)
+        self._queue_lock = FileLock(f"{path}-turn", limits.max_lock_seconds, thread_local=False)
 
     async def _connect(self, pragmas: str) -> _Connection:
         return _Connection(self._path, self._limits, pragmas)
@@ -163,10 +182,10 @@ class SqliteEngine:
             return rows
 
     def _begin(self, connection: _Connection) -> None:
-        # SQLite's busy handler only polls, so one process's back-to-back transactions would starve the others. Whoever
-        # waits for the database holds the turn, and the process that has just written must queue for it.
+        # SQLite's busy handler only polls, so one process's back-to-back transactions would starve the others. The
+        # process that waits for the database holds a file lock, so the one that has just written must queue behind it.
         try:
-            with self._turn.acquire(poll_interval=0.002):
+            with self._queue_lock.acquire(poll_interval=0.002):
                 connection.raw.execute("BEGIN IMMEDIATE")
         except (Timeout, OSError) as error:
             raise unavailable(error) from error
@@ -182,7 +201,8 @@ class SqliteEngine:
                 except Refusal as refusal:
                     raise unavailable(refusal.__cause__ or refusal, uncertain=True) from refusal.__cause__
             except BaseException:
-                await connection.run(connection.raw.rollback)
+                # A second cancellation must not take the rollback out of the thread's queue.
+                await asyncio.shield(connection.run(connection.raw.rollback))
                 raise
 
     @asynccontextmanager
@@ -194,12 +214,15 @@ class SqliteEngine:
         finally:
             connection.terminate()
 
+    def migration_client(self) -> TortoiseClient:
+        return TortoiseClient(str(self._path), connection_name=CONNECTION)
+
     @asynccontextmanager
     async def migration_lock(self) -> AsyncGenerator[None]:
         async with AsyncFileLock(f"{self._path}-migration", thread_local=False):
             yield
 
-    async def announcements(self) -> AsyncIterator[int]:
+    async def notifications(self) -> AsyncIterator[int]:
         """SQLite has none; the feed's polling finds what other processes write."""
         yield await asyncio.Future[int]()
 

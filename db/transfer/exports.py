@@ -10,11 +10,11 @@ import orjson
 
 from ..columns import Column, CreditsTotal, receiver_of
 from ..database import Database
+from ..derived import DERIVED_COLUMNS
 from ..engines.base import Source
 from ..errors import Code, Refusal
 from ..limits import KIB, Limits
 from ..models import ORDER_BITS, ORDER_MASK, Batch, Organization, Outbox, Row, Table, Task, blank_row, columns_of
-from ..search import search_body
 from ..sql.conditions import Lookup
 from ..sql.cursors import Order
 from ..sql.projections import projection_of
@@ -24,11 +24,11 @@ HEADER_KEY = "tasktrail_export"
 FORMAT_VERSION = 1
 # A callback has a line of its own only where its record has been deleted.
 KINDS: dict[str, Table] = {"task": Task, "batch": Batch, "callback": Outbox}
-# What the header carries of the organization, so that neither numbers nor stamps run backwards after a restore.
+# What the header carries of the organization, so that numbers and time stamps keep rising after a restore.
 COUNTERS = ("inserted", "stamp")
 
 # These belong to the database, or follow from other columns.
-_LEFT_OUT = frozenset({"org", "feed", "preview", "search", "callback_receiver", "spread"})
+_LEFT_OUT = DERIVED_COLUMNS | {"org", "feed", "callback_receiver", "spread"}
 # A page leaves out values over this size, and their rows are then read one by one. That bounds it in bytes.
 _PAGE_ROWS, _PAGE_VALUE_BYTES = 500, 8 * KIB
 _RANGE = (Lookup("number", "gt"), Lookup("number", "lte"))
@@ -61,14 +61,14 @@ def _decoded(model: Table, row: Row) -> dict[str, Any]:
 
 
 async def _rows(database: Database, snapshot: Source, org: int) -> AsyncIterator[tuple[str, Row]]:
-    """Each with its kind, in insertion order."""
+    """The organization's rows in insertion order, each with its kind."""
     statements = database.statements
     pages: dict[str, str] = {}
     for kind, model in KINDS.items():
         columns = _exported(model)
         large = {name: 1 for name, column in columns.items() if column.most_bytes(database.limits) > _PAGE_VALUE_BYTES}
         projection = projection_of(model, columns, large or {"id": 1})
-        pages[kind] = statements.rows(Shape(projection, _RANGE, frozenset({"number"}), "walk", Order("number", False)))
+        pages[kind] = statements.rows(Shape(projection, _RANGE, frozenset({"number"}), "scan", Order("number", False)))
     low = org << ORDER_BITS
     while low < (high := org << ORDER_BITS | ORDER_MASK):
         found: dict[int, tuple[str, Row]] = {}
@@ -78,7 +78,7 @@ async def _rows(database: Database, snapshot: Source, org: int) -> AsyncIterator
             found = {row["number"]: (kind, row) for row in page} | found
         for number in sorted(number for number in found if number <= high):
             kind, row = found[number]
-            if row["weight"] > _PAGE_VALUE_BYTES:
+            if row["value_bytes"] > _PAGE_VALUE_BYTES:
                 sql = statements.matching(KINDS[kind], _exported(KINDS[kind]), ("number", "eq"))
                 (row,) = await snapshot.fetch(sql, (number,))
             yield kind, row
@@ -117,7 +117,7 @@ def _required(model: Table) -> list[str]:
 
 
 def restored_row(model: Table, line: Row, limits: Limits) -> dict[str, Any]:
-    """A whole row, whose `number` is still its place in the organization."""
+    """A whole row, whose `number` still lacks the organization's bits."""
     encoders, row = _encoders(model), {**blank_row(model)}
     name = None
     try:
@@ -134,8 +134,4 @@ def restored_row(model: Table, line: Row, limits: Limits) -> dict[str, Any]:
             row["callback_receiver"] = receiver_of(row[name])
     except Refusal as refusal:
         raise refusal.within(name) from None
-    if model is Batch:
-        row["search"] = search_body(row["id"], row["name"])
-    elif row.get("text") is not None:
-        row["preview"] = columns_of(model)["preview"].encode(row["text"], limits)
     return row

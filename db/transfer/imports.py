@@ -8,7 +8,6 @@ from ..database import Database
 from ..errors import Code, Refusal
 from ..lifecycle import changed_task, differences, is_terminal, new_task
 from ..models import Batch, Row, Table, Task, blank_row, bulky_columns
-from ..search import search_body
 from ..writes.inputs import size_of
 from ..writes.unit_of_work import Command, UnitOfWork
 from .merging import Snapshot, accepted_values, check_same_record, is_outdated
@@ -18,8 +17,8 @@ Effect = Literal["new", "changed", "unchanged", "outdated"]
 
 async def origins(database: Database, org: int, model: Table, ids: list[str]) -> Sequence[Row]:
     """The `id` and `origin` of those records that exist."""
-    sql = database.statements.matching(model, ("id", "origin"), ("org", "eq"), ("id", "any"))
-    return await database.engine.fetch(sql, (org, ids))
+    with database.querysets():
+        return await model.filter(database.statements.any_of("id", ids), org=org).values("id", "origin")
 
 
 def check_takes_results(batch: Row | None, batch_id: str, origin: str) -> Row:
@@ -43,12 +42,11 @@ def _finished(batch: Row, at: int) -> Row:
 def _new_row(unit: UnitOfWork, model: Table, values: Row) -> Row:
     at = values.get("updated_at", unit.now)
     if model is Batch:
-        own = {"updated_at": at, "search": search_body(values["id"], values.get("name"))}
-        return _finished({**blank_row(Batch), **values, **own}, at)
+        return _finished({**blank_row(Batch), **values, "updated_at": at}, at)
     if batch_id := values.get("batch_id"):
         batch = check_takes_results(unit.batch(batch_id), batch_id, values["origin"])
         values = {**values, "created_at": batch["created_at"], "finished_at": batch["finished_at"]}
-    # A start that was stamped here would put an invented duration in the statistics.
+    # A start time set by the import would put an invented duration in the statistics.
     task = new_task(values, at)
     task["started_at"] = values.get("started_at")
     return task

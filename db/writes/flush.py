@@ -1,9 +1,7 @@
-"""From a ledger to the database: the rows that changed, and all that follows from the difference."""
+"""Writing a unit of work: its changed rows, and the side tables, tombstones, callbacks and rollups that follow."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-
-import orjson
 
 from ..engines.base import Insert, Transaction, Update, Write
 from ..lifecycle import is_terminal
@@ -23,6 +21,7 @@ from ..models import (
 )
 from ..search import search_body
 from ..sql.rollups import totals_of_task
+from ..sql.tag_table import tag_changes
 from ..statuses import UNDELIVERED
 from .unit_of_work import UnitOfWork
 
@@ -69,7 +68,7 @@ class Flush:
 
     def _records(self, model: Table) -> Iterator[Write]:
         created: list[Row] = []
-        # Rows share an update unless they differ in which bulky columns changed: each row has all the others in hand.
+        # Rows share an update unless they differ in which bulky columns changed. Their other columns are all loaded.
         updates: defaultdict[frozenset[str], tuple[set[str], list[Row]]] = defaultdict(lambda: (set(), []))
         for number, (old, new) in self._unit.changes[model].items():
             if old and new:
@@ -96,19 +95,11 @@ class Flush:
                     bodies.append({"number": number, "is_long": len(body) > LONG_BODY, "body": body})
         return bodies
 
-    def _tags(self) -> tuple[Write, ...]:
-        tags: list[Row] = []
-        moved: list[Row] = []
-        for number, (old, new) in self._unit.changes[Task].items():
-            if old and old["tags"] != "[]":
-                if new and new["tags"] == old["tags"] and new["created_at"] == old["created_at"]:
-                    moved += [new] if new["updated_at"] != old["updated_at"] else []
-                    continue
-                self._stale[TaskTag].append(number)
-            if new and new["tags"] != "[]":
-                task = {name: new[name] for name in ("org", "number", "created_at", "updated_at")}
-                tags += [{**task, "tag": tag} for tag in orjson.loads(new["tags"])]
-        return Insert(TaskTag, tags), Update(TaskTag, moved, ("updated_at",))
+    def _tags(self) -> list[Write]:
+        stale, writes = tag_changes(self._unit.changes[Task].values())
+        if stale:
+            self._stale[TaskTag] = stale
+        return writes
 
     def _totals(self) -> list[Write]:
         org = self._unit.org
@@ -120,7 +111,7 @@ class Flush:
         for model, numbers in self._stale.items():
             where = dialect.any_of.format(column="number", values="$1")
             await transaction.fetch(f"DELETE FROM {table_of(model)} WHERE {where}", (numbers,))
-        # Steps add to the totals.
+        # Steps change the rollups and the feed counter, so those are written after any steps.
         await transaction.write(*self._writes, *(() if steps else self._totals()))
         if self._bodies and dialect.index_search:
             await transaction.fetch(dialect.index_search, ([body["number"] for body in self._bodies],))

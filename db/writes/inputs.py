@@ -9,7 +9,7 @@ from typing import Any, Self
 from ..columns import NAME, Json, canonical_json, receiver_of
 from ..errors import Code, Refusal, api_name
 from ..limits import Limits
-from ..models import Row, Table, Task, columns_of, encode_values
+from ..models import Row, Table, columns_of, encode_values
 from ..times import SECOND
 
 # Ten years. Without a bound a deadline could lie past the last time that can be written.
@@ -28,9 +28,6 @@ def checked_name(value: object, field: str | None, limits: Limits) -> str:
 
 
 def stored_values(model: Table, given: Row, limits: Limits) -> dict[str, Any]:
-    """Encoded values, with the columns that follow from them."""
-    if model is Task and given.get("text") is not None:
-        given = {**given, "preview": given["text"]}
     values = encode_values(model, given, limits)
     for name in ("id", "request_id"):
         if values.get(name) == "":
@@ -40,19 +37,19 @@ def stored_values(model: Table, given: Row, limits: Limits) -> dict[str, Any]:
 
 @dataclass
 class CheckedInput:
-    """The input of a create or an update. `place` is where the caller put it, such as `inputs[3]`."""
+    """The input of a create or an update. `path` is where the caller put it, such as `inputs[3]`."""
 
     model: Table
-    place: str
+    path: str
     given: Row
     values: dict[str, Any]
     # In microseconds.
     timeout: int | None
-    # Why the input was refused, where that is not to stop its neighbours.
+    # Why the input was refused, in a call whose other inputs go ahead all the same.
     refusal: Refusal | None = None
 
     @classmethod
-    def of(cls, model: Table, place: str, given: Row, limits: Limits) -> Self:
+    def of(cls, model: Table, path: str, given: Row, limits: Limits) -> Self:
         try:
             seconds = given.get("timeout_seconds")
             if seconds is not None and not 0 < seconds <= LONGEST_TIMEOUT_SECONDS:
@@ -67,8 +64,8 @@ class CheckedInput:
                     raise refusal.within("callbackUrl") from None
                 values |= {"callback_status": "WAITING", "callback_attempts": 0}
         except Refusal as refusal:
-            raise refusal.within(place) from None
-        return cls(model, place, given, values, None if seconds is None else round(seconds * SECOND))
+            raise refusal.within(path) from None
+        return cls(model, path, given, values, None if seconds is None else round(seconds * SECOND))
 
     @property
     def size(self) -> int:

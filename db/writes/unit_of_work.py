@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from ..derived import DERIVED
 from ..engines.base import Transaction
 from ..lifecycle import is_terminal, recounted_batch, settled_batch
 from ..limits import Limits
@@ -27,14 +28,14 @@ class Command(Generic[T]):
     requests: Collection[tuple[str, str]] = ()
     # Loaded rows have no bulky column but these.
     bulky: Collection[str] = ()
-    # Updates' values, with their selectors. Of each bulky value that they replace, a loaded row has at least those
-    # that could equal the new one.
+    # The values of updates, with their selectors. A bulky value that one replaces is loaded if it could equal the new
+    # value, so that a repeat is recognised.
     replacing: Collection[tuple[Table, Row]] = ()
     counts_running_batches: bool = False
-    # Its weight in a queue and a group.
+    # What the command counts for against the limits of a queue and a group.
     rows: int = 1
     size: int = 0
-    # Set for a command that adds steps, which change rows behind the ledger's back.
+    # Gives the command a transaction of its own. Needed if its steps change rows that a unit of work may hold.
     alone: bool = False
 
 
@@ -61,7 +62,7 @@ class UnitOfWork:
 
     @contextmanager
     def command(self) -> Generator[None]:
-        """Give a command a stamp later than every other, and undo what it did if it raises."""
+        """Give a command a time stamp later than every earlier one, and undo what it did if it raises."""
         self.now = max(self._clock_time, self.org["stamp"] + 1)
         org, running, steps = dict(self.org), self.running_batches, len(self.steps)
         self._undo.clear()
@@ -99,7 +100,7 @@ class UnitOfWork:
         return self.org["feed"] - amount + 1
 
     def put(self, model: Table, row: Row) -> Row:
-        """Store a new or changed row as it is. A new one takes the next number unless it has one."""
+        """Store a new or changed row, with its derived columns. A new one takes the next number unless it has one."""
         old = self.records[model].get(row["id"])
         number: int | None = row["number"]
         if number is None:
@@ -107,6 +108,9 @@ class UnitOfWork:
         assert number is not None
         self.org["inserted"] = max(self.org["inserted"], number & ORDER_MASK)
         row = {**row, "number": number, "org": self.org["number"], "feed": self.take_feed()}
+        for column, source, compute in DERIVED[model]:
+            if old is None or row.get(source) != old.get(source):
+                row[column] = compute(row)
         self._record(model, number, old, row)
         self._set(self.records[model], row["id"], row)
         if model is Batch:
