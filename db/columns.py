@@ -285,9 +285,6 @@ def preview_of(text: str) -> str:
 class Preview(Column):
     """The start of a text."""
 
-    def encode(self, value: object, limits: Limits) -> str:
-        return free_text(preview_of(_string(value)))
-
     def most_bytes(self, limits: Limits) -> int:
         return 4 * (PREVIEW_LENGTH + 1)
 

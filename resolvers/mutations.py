@@ -25,7 +25,7 @@ T = TypeVar("T")
 Reason = Annotated[str | None, about("Is kept as the failureReason.")]
 
 
-def _draft(info: Info, model: Table, path: str, input: object) -> CheckedInput:
+def _checked(info: Info, model: Table, path: str, input: object) -> CheckedInput:
     return CheckedInput.of(model, path, given(vars(input)), info.context.database.limits)
 
 
@@ -33,9 +33,9 @@ def _check_count(info: Info, field: str, tasks: Sequence[object]) -> None:
     info.context.database.limits.check("max_call_tasks", len(tasks), "This call has {} tasks", field)
 
 
-def _task_drafts(info: Info, field: str, inputs: Sequence[object]) -> list[CheckedInput]:
+def _checked_tasks(info: Info, field: str, inputs: Sequence[object]) -> list[CheckedInput]:
     _check_count(info, field, inputs)
-    return [_draft(info, models.Task, f"{field}[{index}]", one) for index, one in enumerate(inputs)]
+    return [_checked(info, models.Task, f"{field}[{index}]", one) for index, one in enumerate(inputs)]
 
 
 def _id(info: Info, value: str, field: str = "id") -> str:
@@ -90,7 +90,7 @@ async def _payload(info: Info, model: Table, outcome: Outcome) -> Row:
     graphql_type=TaskPayload, description="Records a task. With an id it is safe to repeat.", metadata=traits()
 )
 async def create_task(info: Info, input: Annotated[CreateTaskInput, about("The task.")]) -> Row:
-    outcomes = await _write(info, task_commands.create_tasks([_draft(info, models.Task, "input", input)]))
+    outcomes = await _write(info, task_commands.create_tasks([_checked(info, models.Task, "input", input)]))
     return await _payload(info, models.Task, outcomes[0])
 
 
@@ -100,13 +100,13 @@ async def create_task(info: Info, input: Annotated[CreateTaskInput, about("The t
     metadata=traits(size=length_of("inputs")),
 )
 async def create_tasks(info: Info, inputs: Annotated[list[CreateTaskInput], about("The tasks.")]) -> list[Row]:
-    outcomes = await _write(info, task_commands.create_tasks(_task_drafts(info, "inputs", inputs)))
+    outcomes = await _write(info, task_commands.create_tasks(_checked_tasks(info, "inputs", inputs)))
     return await _payloads(info, models.Task, outcomes)
 
 
 @strawberry.mutation(graphql_type=TaskPayload, description="Reports a task's progress or outcome.", metadata=traits())
 async def update_task(info: Info, input: Annotated[UpdateTaskInput, about("The task and its changes.")]) -> Row:
-    outcomes = await _write(info, task_commands.update_tasks([_draft(info, models.Task, "input", input)]))
+    outcomes = await _write(info, task_commands.update_tasks([_checked(info, models.Task, "input", input)]))
     return await _payload(info, models.Task, outcomes[0])
 
 
@@ -120,10 +120,10 @@ async def update_task(info: Info, input: Annotated[UpdateTaskInput, about("The t
 async def update_tasks(info: Info, inputs: Annotated[list[UpdateTaskInput], about("The updates.")]) -> list[Row]:
     _check_count(info, "inputs", inputs)
     limits = info.context.database.limits
-    drafts = [
-        task_commands.update_draft(f"inputs[{index}]", given(vars(one)), limits) for index, one in enumerate(inputs)
+    checked = [
+        task_commands.checked_update(f"inputs[{index}]", given(vars(one)), limits) for index, one in enumerate(inputs)
     ]
-    return await _payloads(info, models.Task, await _write(info, task_commands.update_tasks(drafts)))
+    return await _payloads(info, models.Task, await _write(info, task_commands.update_tasks(checked)))
 
 
 @strawberry.mutation(graphql_type=TaskPayload, description="Makes an unfinished task CANCELLED.", metadata=traits())
@@ -147,15 +147,15 @@ async def delete_tasks(info: Info, ids: Annotated[list[ID], about("An unknown id
     metadata=traits(),
 )
 async def create_batch(info: Info, input: Annotated[CreateBatchInput, about("The batch.")]) -> Row:
-    draft, tasks = _draft(info, models.Batch, "input", input), _task_drafts(info, "input.tasks", input.tasks)
-    return await _payload(info, models.Batch, await _write(info, batch_commands.create_batch(draft, tasks, input.open)))
+    batch, tasks = _checked(info, models.Batch, "input", input), _checked_tasks(info, "input.tasks", input.tasks)
+    return await _payload(info, models.Batch, await _write(info, batch_commands.create_batch(batch, tasks, input.open)))
 
 
 @strawberry.mutation(
     graphql_type=BatchPayload, description="Changes a batch's name, externalId or metadata.", metadata=traits()
 )
 async def update_batch(info: Info, input: Annotated[UpdateBatchInput, about("The batch and its changes.")]) -> Row:
-    command = batch_commands.update_batch(_draft(info, models.Batch, "input", input))
+    command = batch_commands.update_batch(_checked(info, models.Batch, "input", input))
     return await _payload(info, models.Batch, await _write(info, command))
 
 
@@ -167,7 +167,7 @@ async def add_batch_tasks(
     batch_id: BatchId,
     tasks: Annotated[list[CreateTaskInput], about("Those with an id or a requestId are safe to repeat.")],
 ) -> Row:
-    command = batch_commands.add_batch_tasks(_id(info, batch_id, "batchId"), _task_drafts(info, "tasks", tasks))
+    command = batch_commands.add_batch_tasks(_id(info, batch_id, "batchId"), _checked_tasks(info, "tasks", tasks))
     return await _payload(info, models.Batch, await _write(info, command))
 
 

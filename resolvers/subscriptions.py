@@ -44,7 +44,7 @@ def _watch(context: Context, model: Table, conditions: list[Condition]) -> Abstr
     caller, hub = context.caller, context.hub
     holder, setting = caller.identity, "max_key_watchers" if caller.is_whole_key else "max_user_watchers"
     context.database.limits.check(
-        setting, hub.held[holder] + 1, "This credential would have {} subscriptions and waits"
+        setting, hub.watchers_by_holder[holder] + 1, "This credential would have {} subscriptions and waits"
     )
     return hub.watch(caller.scope.org, conditions, holder, of_batches=model is models.Batch)
 
@@ -65,7 +65,7 @@ async def _states(info: Info, model: Table, record_id: str, lookahead: Lookahead
         last: Row | None = None
         while True:
             if model is models.Batch:
-                await context.hub.beat()
+                await context.hub.tick()
             row = (await read_by_ids(context, lookahead, [record_id])).get(record_id)
             if row is None or (last and row["number"] != last["number"]):
                 return

@@ -99,10 +99,6 @@ class RecordReader:
             raise bad_input(field, f"{time:%F %T} is skipped or repeated by a clock change in {zone}. Give its offset.")
         return time
 
-    def set_text(self, text: object, field: str) -> None:
-        self.set("text", text, field)
-        self.set("preview", text, field)
-
     def set_link(self, column: str, url: object, field: str) -> None:
         """Sources use an empty string for a missing URL, so store that as null."""
         self.set(column, None if url == "" else url, field)

@@ -86,7 +86,7 @@ class Hub:
         self._database = database
         self._channels: dict[int, _Channel] = {}
         # How many watchers each credential has.
-        self.held = Counter[Hashable]()
+        self.watchers_by_holder = Counter[Hashable]()
         self._woken = asyncio.Event()
         self._gets_notifications = False
         self._next_tick: asyncio.Event | None = None
@@ -95,7 +95,7 @@ class Hub:
 
     @property
     def watcher_count(self) -> int:
-        return self.held.total()
+        return self.watchers_by_holder.total()
 
     def _wake(self, org: int) -> None:
         if org in self._channels:
@@ -109,7 +109,7 @@ class Hub:
         watcher, keys = Watcher(conditions, of_batches), _keys_of(conditions)
         channel = self._channels.setdefault(org, _Channel())
         channel.members += 1
-        self.held[holder] += 1
+        self.watchers_by_holder[holder] += 1
         for key in keys:
             channel.watchers[key].add(watcher)
         try:
@@ -123,14 +123,14 @@ class Hub:
                 channel.watchers[key].discard(watcher)
                 if not channel.watchers[key]:
                     del channel.watchers[key]
-            self.held[holder] -= 1
-            if not self.held[holder]:
-                del self.held[holder]
+            self.watchers_by_holder[holder] -= 1
+            if not self.watchers_by_holder[holder]:
+                del self.watchers_by_holder[holder]
             channel.members -= 1
             if not channel.members:
                 del self._channels[org]
 
-    async def beat(self) -> None:
+    async def tick(self) -> None:
         """Wait for the next tick, of at most ten a second. The reads that callers make on one tick are coalesced."""
         loop = asyncio.get_running_loop()
         if self._next_tick is None:

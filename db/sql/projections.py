@@ -35,6 +35,6 @@ def projection_of(model: Table, columns: Iterable[str], measured: Mapping[str, i
     return _interned(model, tuple(sorted(set(columns) or {"number"})), tuple(sorted((measured or {}).items())))
 
 
-def heaviest_row(model: Table, measured: Mapping[str, int], limits: Limits) -> int:
+def largest_row(model: Table, measured: Mapping[str, int], limits: Limits) -> int:
     """The most bytes that the measured columns of one row can add to a response."""
     return sum(columns_of(model)[name].most_bytes(limits) * times for name, times in measured.items())

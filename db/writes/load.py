@@ -11,7 +11,7 @@ from ..sql.statements import Statements
 from .replaced_values import ReplacedValues, measuring
 from .unit_of_work import Command, UnitOfWork
 
-# Up to this many tasks value_limit one statement, though some then bring bulky values that only other commands need.
+# Up to this many tasks share one statement, though some then bring bulky values that only other commands need.
 FEW_TASKS = 64
 _NONE = frozenset[str]()
 _IN_ORG = ("org", "eq")

@@ -100,7 +100,7 @@ def create_tasks(inputs: Sequence[CheckedInput]) -> Command[list[Outcome]]:
     )
 
 
-def update_draft(path: str, given: Row, limits: Limits) -> CheckedInput:
+def checked_update(path: str, given: Row, limits: Limits) -> CheckedInput:
     """Check one of several updates. If its values are refused, the result holds the refusal and any valid selector."""
     try:
         return CheckedInput.of(Task, path, given, limits)

@@ -10,7 +10,7 @@ from graphql import get_nullable_type, is_list_type
 
 from ...db.columns import NAME
 from ...db.limits import Limits
-from ...db.sql.projections import heaviest_row
+from ...db.sql.projections import largest_row
 from ...db.sql.response_budget import too_large
 from ...resolvers.selections import FIELD_BYTES, Selected, repeats_of
 from ...schema.fields import MODELS, Members, Relation
@@ -53,7 +53,7 @@ class Cost:
         term[0] += times * any(traits.lists_rows or name in MODELS or name[:2] == "__" for name in field.beneath)
         for type_name, fields in field.beneath.items():
             if model := MODELS.get(type_name):
-                term[2] += heaviest_row(model, repeats_of(model, fields), self._limits)
+                term[2] += largest_row(model, repeats_of(model, fields), self._limits)
             elif traits.lists_rows or type_name == "User":
                 # These strings are not sized as they are read, so each further alias of one counts at its longest.
                 names = [one.name for one in fields if str(one.definition.type) in ("ID!", "String")]

@@ -26,7 +26,7 @@ def _read(task: RecordReader) -> list[Snapshot]:
     task.take_times(created_at="created_at", started_at="started_at", finished_at="finished_at")
     values["updated_at"] = max(values["created_at"], values.get("started_at", 0), values.get("finished_at", 0))
     if isinstance(request.get("prompt"), str):
-        task.set_text(request["prompt"], "request.prompt")
+        task.set("text", request["prompt"], "request.prompt")
     task.set_callback(request.get("callback_url"), "request.callback_url")
 
     success = response.get("success")

@@ -26,7 +26,7 @@ def _read(task: RecordReader) -> list[Snapshot]:
     text_key = "taskPreview" if "taskPreview" in record and "task" not in record else "task"
     task.require("id", text_key, "createdAt", "lastUpdatedAt")
     values["stage"], values["status"] = parse_keyword(record.pop("status", None), "status", _STATUSES)
-    task.set_text(record.pop(text_key), text_key)
+    task.set("text", record.pop(text_key), text_key)
     tags = record.get("tags")
     task.take(id="id", key="key", type="taskType", source="source", tags="tags", credits="totalCostUsd")
     task.take(agent_id="agentId", user_id="requestedByUserId", schedule_id="scheduleId", parent_id="parentTaskId")
