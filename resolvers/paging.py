@@ -18,7 +18,7 @@ Range = tuple[list[Condition], Order, int, int]
 
 
 def given_filter(filter: object) -> Row:
-    return given(vars(filter)) if filter else {}
+    return given(filter.__dict__) if filter else {}
 
 
 class Paging:

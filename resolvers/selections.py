@@ -57,15 +57,15 @@ class Selected:
 
     def lookahead(self, type_name: str, paths: tuple[tuple[str, ...], ...], extra: tuple[str, ...]) -> "Lookahead":
         """For the records of a type at these paths of field names, with `extra` columns that the resolver reads."""
-        if (key := (type_name, paths, extra)) not in self._lookaheads:
+        if (lookahead := self._lookaheads.get(key := (type_name, paths, extra))) is None:
             fields: list[Selected] = []
             for path in paths:
                 found = [self]
                 for name in path:
                     found = [field for outer in found for field in outer.children if field.name == name]
                 fields += [field for outer in found for field in outer.beneath.get(type_name, ())]
-            self._lookaheads[key] = Lookahead(MODELS.get(type_name), fields, extra)
-        return self._lookaheads[key]
+            lookahead = self._lookaheads[key] = Lookahead(MODELS.get(type_name), fields, extra)
+        return lookahead
 
     @cached_property
     def names(self) -> frozenset[str]:

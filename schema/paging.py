@@ -47,9 +47,8 @@ def page_size(arguments: Row, limits: Limits) -> int:
     return min(DEFAULT_PAGE, limits.max_page) if last is None else last
 
 
-def page_arguments(*values: object) -> Row:
-    """A connection's arguments by name, from their values in the order of the signature."""
-    return given(dict(zip(("filter", "order_by", "first", "after", "last", "before", "offset"), values, strict=True)))
+def page_arguments(filter: Any, order_by: Any, first: Any, after: Any, last: Any, before: Any, offset: Any) -> Row:
+    return given(locals())
 
 
 def members(

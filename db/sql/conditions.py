@@ -1,6 +1,7 @@
 """Conditions on rows. A condition's lookup is part of a statement's shape; its values never are."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any, NamedTuple
 
 from ..models import Row
@@ -18,8 +19,11 @@ class Condition(NamedTuple):
     values: tuple[Any, ...] = ()
 
 
+_lookup = cache(Lookup)
+
+
 def where(column: str, operator: str, *values: Any) -> Condition:
-    return Condition(Lookup(column, operator), values)
+    return Condition(_lookup(column, operator), values)
 
 
 def one_of(column: str, values: Iterable[Any]) -> Condition:

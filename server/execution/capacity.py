@@ -114,6 +114,7 @@ class Reservation:
     def release(self) -> None:
         if self.size > MIB:
             self._capacity.collect_after(self.size)
-        self.resize(0)
+        if self.size:
+            self.resize(0)
         # A read that outlives its cancelled request must not reserve again.
         self.quota = None

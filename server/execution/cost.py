@@ -37,6 +37,7 @@ class Cost:
         for root in roots:
             self._add(root, (), None, 1)
         limits.check("max_operation_reads", self._reads, "This operation has {} root fields, relations and connections")
+        self._fixed = None if self._sizes else self._estimate({})
 
     def _add(self, field: Selected, lists: tuple[Selected, ...], parent: Selected | None, times: int) -> None:
         traits, type_ = field.traits, get_nullable_type(field.definition.type)
@@ -62,8 +63,12 @@ class Cost:
                 self._add(inner, lists, field if traits.size and not is_list_type(type_) else None, times)
 
     def check(self, arguments: dict[Selected, Any]) -> Estimate:
+        return self._fixed or self._estimate(
+            {one: size(arguments[one], self._limits) for one, size in self._sizes.items()}
+        )
+
+    def _estimate(self, lengths: dict[Selected, int]) -> Estimate:
         limits, rows, outline, stored = self._limits, 0, 0, 0
-        lengths = {field: size(arguments[field], limits) for field, size in self._sizes.items()}
         for lists, term in self._terms.items():
             items = 1
             for field in lists:

@@ -2,8 +2,9 @@
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import graphql
 import orjson
@@ -31,7 +32,8 @@ from .rates import RequestRates
 ANONYMOUS_OUTLINE = 4 * MIB
 
 
-class Request(NamedTuple):
+@dataclass(slots=True)
+class Request:
     query: str
     variables: Values
     operation_name: str | None
@@ -41,7 +43,8 @@ class Request(NamedTuple):
     reservation: Reservation
 
 
-class _DirectInfo(NamedTuple):
+@dataclass(slots=True)
+class _DirectInfo:
     context: Context
     path: Path
 
@@ -107,8 +110,8 @@ class Operations:
         def resolved(resolve: Any, parent: Any, info: Any, /, **arguments: Any) -> Any:
             return resolve(parent, info, **arguments) if info.path.prev else value
 
-        given = plan.operation.document, None, context, request.variables, request.operation_name
-        running: Any = graphql.execute(plan.operation.schema, *given, middleware=[resolved], executor_class=Executor)  # pyright: ignore[reportUnknownMemberType]
+        given = plan.document, None, context, request.variables, request.operation_name
+        running: Any = graphql.execute(self._planner.schema, *given, middleware=[resolved], executor_class=Executor)  # pyright: ignore[reportUnknownMemberType]
         return reply_of(await running, context.committed)
 
     async def _events(self, request: Request) -> AsyncGenerator[bytes]:

@@ -26,8 +26,8 @@ from .errors import BadRequest, nested_too_deeply
 from .input_errors import RULES, variable_errors, with_fields
 from .inputs import Values, coercer, constant, filler, variables_in
 
-# The caches are bounded in characters of query text. A parsed character takes about a hundred bytes.
-CACHED_TEXT, ENTRY_TEXT, FIELD_TEXT = 256 * KIB, 200, 20
+# The cache is bounded in characters of query text, each of which takes about a hundred bytes once it is parsed.
+CACHED_TEXT, ENTRY_TEXT, FIELD_TEXT = 512 * KIB, 200, 20
 # With its own budget graphql-core spends a second on 8 KiB that repeat one field. This allows 300 repeats.
 overlapping_fields_can_be_merged.MAX_COMPLEXITY_BUDGET = 100_000
 _WRITE = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
@@ -50,6 +50,7 @@ class Operation:
             reason = f"The query has no operation named {name!r}." if name else "Name one of the query's operations."
             raise Refusal(Code.BAD_INPUT, reason, "operationName")
         self.node, self.kind, self.weight = node, node.operation.value, len(text) + ENTRY_TEXT
+        self.key, self.plans = (text, name), dict[object, "Plan"]()
         self.definitions: Values = {one.variable.name.value: one for one in node.variable_definitions or ()}
         self._types = types = {name: graphql.type_from_ast(schema, one.type) for name, one in self.definitions.items()}
         self._coercers = [(n, coercer(types[n], limits), graphql.is_non_null_type(types[n])) for n in types]
@@ -74,8 +75,8 @@ class Operation:
 
 class Plan:
     def __init__(self, planner: "Planner", operation: Operation, variables: Values) -> None:
-        self.operation, definitions = operation, operation.document.definitions
-        named = [one for one in definitions if isinstance(one, graphql.FragmentDefinitionNode)]
+        self.document, self._definitions, self._limits = operation.document, operation.definitions, operation.limits
+        named = [one for one in self.document.definitions if isinstance(one, graphql.FragmentDefinitionNode)]
         environment = (
             operation.schema,
             {one.name.value: FragmentDetails(one) for one in named},
@@ -87,7 +88,6 @@ class Plan:
             raise BadRequest([error]) from None
         roots, fields = self.selection.roots, self.selection.fields.values()
         self.cost = Cost(roots, operation.limits)
-        self.weight = operation.weight + FIELD_TEXT * len(fields)
         self.resolved = [root for root in roots if not root.name.startswith("__")]
         self.needs_caller = not all(root.traits.is_public for root in self.resolved)
         self.watchers = sum(root.traits.waits or operation.kind == "subscription" for root in self.resolved)
@@ -127,10 +127,10 @@ class Plan:
         """The size of the variables that are used more than once, written out at each use."""
         size = 0
         for name, times in self.repeated.items():
-            span = self.operation.definitions[name].loc
+            span = self._definitions[name].loc
             size += times * (len(_WRITE(given[name])) if name in given else span.end - span.start)
         what = "Written out at each use, the variables have {} bytes"
-        self.operation.limits.check("max_body_bytes", size, what, "variables")
+        self._limits.check("max_body_bytes", size, what, "variables")
         return size
 
 
@@ -139,7 +139,6 @@ class Planner:
         self.schema, self.limits = schema._schema, limits  # pyright: ignore[reportPrivateUsage]
         self.has_extensions = schema.extensions != (Prepare,)
         self._operations = LRUCache[object, Operation](CACHED_TEXT, lambda entry: min(entry.weight, CACHED_TEXT))
-        self._plans = LRUCache[object, Plan](2 * CACHED_TEXT, lambda entry: min(entry.weight, CACHED_TEXT))
 
     def operation(self, text: str, name: str | None) -> Operation:
         try:
@@ -148,8 +147,11 @@ class Planner:
             return self._operations.setdefault((text, name), Operation(self, text, name))
 
     def plan(self, operation: Operation, variables: Values) -> Plan:
-        key = (operation, *map(variables.get, operation.switches))
-        try:
-            return self._plans[key]
-        except KeyError:
-            return self._plans.setdefault(key, Plan(self, operation, variables))
+        choice = tuple(map(variables.get, operation.switches)) if operation.switches else ()
+        if (plan := operation.plans.get(choice)) is None:
+            plan = Plan(self, operation, variables)
+            if operation.weight < CACHED_TEXT:
+                operation.plans[choice] = plan
+                operation.weight += ENTRY_TEXT + FIELD_TEXT * len(plan.selection.fields)
+                self._operations[operation.key] = operation
+        return plan
