@@ -9,6 +9,8 @@ from rich.console import Console
 from rich.table import Table
 
 from ..db import accounts
+from ..db.database import Database
+from ..db.jobs.purging import purge
 from ..db.errors import Code, Refusal
 from ..db.models import Row
 from ..db.times import format_time
@@ -64,6 +66,21 @@ def set_org(name: Name, max_running_batches: MaxRunning = None, keep_days: KeepD
     if not options:
         raise Refusal(Code.BAD_INPUT, "Give --max-running-batches or --keep-days.")
     _print_organizations([with_database(lambda database: accounts.set_organization(database, name, **options))])
+
+
+@org_commands.command("delete")
+def delete_org(name: Name, yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False) -> None:
+    """Delete an organization with all its tasks and batches, and the keys that have no other."""
+    with_database(lambda database: accounts.organization(database, name))
+    if not yes:
+        typer.confirm(f"Delete {name} and all its data? This cannot be undone.", abort=True, err=True)
+
+    async def work(database: Database) -> None:
+        async for _ in purge(database, await accounts.delete_organization(database, name)):
+            pass
+
+    with_database(work)
+    print(f"Deleted {name}.")
 
 
 @org_commands.command("list")

@@ -38,9 +38,9 @@ def key_digest(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()
 
 
-async def organizations(database: Database) -> list[Row]:
+async def organizations(database: Database, *, deleted: bool = False) -> list[Row]:
     with database.querysets():
-        return [*await Organization.all().order_by("name").values()]
+        return [*await Organization.filter(deleted_at__isnull=not deleted).order_by("name").values()]
 
 
 async def organization(database: Database, name: str) -> Row:
@@ -70,6 +70,18 @@ async def set_organization(database: Database, name: str, **options: int | None)
     org = await organization(database, name)
     await database.writer.submit(org["number"], Command(lambda unit: unit.org.update(options)))
     return await organization(database, name)
+
+
+async def delete_organization(database: Database, name: str) -> Row:
+    """End all access to an organization, and free its name. `jobs.purging` then deletes its rows."""
+    org = await organization(database, name)
+    blank = {"name": f"#{org['number']}", "webhook_secret": "", "max_running_batches": None, "keep_days": None}
+    with database.querysets():
+        async with in_transaction():
+            await Organization.filter(number=org["number"]).update(**blank, deleted_at=database.clock())
+            await KeyGrant.filter(org=org["number"]).delete()
+            await AccessKey.exclude(id__in=Subquery(KeyGrant.all().values("key_id"))).delete()
+    return org
 
 
 async def end_feed_cursors(database: Database) -> None:

@@ -7,15 +7,17 @@ null to one that orjson can write; where it is None the two forms are the same.
 import json
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
 from functools import lru_cache
+from itertools import islice
 from typing import Any, ClassVar, cast
 from urllib.parse import urlsplit
 
 import orjson
+from pydantic import TypeAdapter, ValidationError
 from tortoise.fields import Field
 
 from .errors import Code, Refusal
@@ -29,6 +31,8 @@ LARGEST_INTEGER = 2**63 - 1
 MOST_CREDITS = 10**9
 PREVIEW_LENGTH = 300
 HISTORY_LENGTH = 100
+ATTEMPTS_KEPT = 20
+MOST_LABELS, LABEL_KEY_LENGTH, LABEL_VALUE_LENGTH = 20, 64, 255
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _YEAR_10000 = 253_402_300_800 * MILLION
@@ -110,6 +114,13 @@ class Integer(Column):
         if not isinstance(value, int):
             raise _bad(f"Expected a whole number, not {type(value).__name__}.")
         return _number(value, LARGEST_INTEGER)
+
+
+class Count(Integer):
+    """What a GraphQL Int can hold, from 0."""
+
+    def encode(self, value: object, limits: Limits) -> Any:
+        return _number(super().encode(value, limits), 2**31 - 1)
 
 
 class Flag(Column):
@@ -285,6 +296,9 @@ def preview_of(text: str) -> str:
 class Preview(Column):
     """The start of a text."""
 
+    def encode(self, value: object, limits: Limits) -> str:
+        return free_text(value)[:PREVIEW_LENGTH]
+
     def most_bytes(self, limits: Limits) -> int:
         return 4 * (PREVIEW_LENGTH + 1)
 
@@ -319,6 +333,14 @@ class Json(Text):
         return encoded.decode()
 
 
+# In the tag table a label starts with this character. A tag that starts with it has it doubled.
+_LABEL_MARK = "\x01"
+
+
+def _escaped(tag: str) -> str:
+    return _LABEL_MARK + tag if tag.startswith(_LABEL_MARK) else tag
+
+
 class Tags(Column):
     """Distinct names as a JSON list, each on its own line: `tag_line` then occurs only where that tag does."""
 
@@ -338,15 +360,73 @@ class Tags(Column):
 
     def tags_in(self, stored: str) -> list[str]:
         """What the tag table lists a task under, for a stored value."""
-        return orjson.loads(stored)
+        return [_escaped(tag) for tag in orjson.loads(stored)]
 
     def tag_of(self, line: str) -> str:
         """What the tag table lists a task under, if its stored value contains this line."""
-        return orjson.loads(line)
+        return _escaped(orjson.loads(line))
 
 
 def tag_line(tag: str) -> str:
     return "\n" + orjson.dumps(tag).decode()
+
+
+def _label_line(key: str, value: str | None) -> str:
+    return f"{tag_line(key)}:{orjson.dumps(value).decode()}"
+
+
+def labels_text(labels: Mapping[str, str | None]) -> str:
+    if len(labels) > MOST_LABELS:
+        reason = f"There would be {len(labels):,} labels; the limit is {MOST_LABELS}."
+        raise Refusal(Code.LIMIT_EXCEEDED, reason, limit=MOST_LABELS)
+    return f"{{{','.join(_label_line(*label) for label in sorted(labels.items()))}}}"
+
+
+class Labels(Tags):
+    """A JSON object with each label on its own line. An input may have null values, which remove their keys."""
+
+    def encode(self, value: object, limits: Limits) -> str:
+        if not isinstance(value, dict):
+            raise _bad(f"Expected an object of labels, not {type(value).__name__}.")
+        labels = cast(dict[str, Any], value)
+        # An update may replace every label with another.
+        for key, given in islice(labels.items(), 2 * MOST_LABELS + 1):
+            if not 0 < len(_identifier(key)) <= LABEL_KEY_LENGTH:
+                raise _bad(f"A label's key has 1 to {LABEL_KEY_LENGTH} characters.")
+            if given is not None and (not isinstance(given, str) or len(_identifier(given)) > LABEL_VALUE_LENGTH):
+                raise _bad(f"The label {key!r} must be a string of up to {LABEL_VALUE_LENGTH} characters, or null.")
+        if None not in labels.values() or len(labels) > 2 * MOST_LABELS:
+            return labels_text(labels)
+        return orjson.dumps(labels, option=orjson.OPT_SORT_KEYS).decode()
+
+    def most_bytes(self, limits: Limits) -> int:
+        return MOST_LABELS * (4 * (LABEL_KEY_LENGTH + LABEL_VALUE_LENGTH) + 8)
+
+    def tags_in(self, stored: str) -> list[str]:
+        return [self.tag_of(_label_line(*label)) for label in orjson.loads(stored).items()]
+
+    def tag_of(self, line: str) -> str:
+        return _LABEL_MARK + line[1:]
+
+
+class Structure(Column):
+    """JSON that the rules keep for themselves. Only a restore encodes it, and checks it against `shape`."""
+
+    decode = staticmethod(orjson.loads)
+
+    def __init__(self, shape: object, most_bytes: int, **options: Any) -> None:
+        super().__init__(**options)
+        self._shape, self._most_bytes = TypeAdapter[Any](shape), most_bytes
+
+    def encode(self, value: object, limits: Limits) -> str:
+        try:
+            self._shape.validate_json(encoded := orjson.dumps(value), strict=True)
+        except (TypeError, ValidationError):
+            raise _bad("This does not have the form that tasktrail exports.") from None
+        return encoded.decode()
+
+    def most_bytes(self, limits: Limits) -> int:
+        return self._most_bytes
 
 
 _STEPS = ((str, type(None), int), (str, str, int))

@@ -8,11 +8,17 @@ import orjson
 from .columns import HISTORY_LENGTH, Json, canonical_json
 from .errors import Code, Refusal, api_name
 from .models import Row, Table, Task, blank_row, columns_of
+from .rules.merging import AMOUNTS
+from .rules.report_log import ReportLog
+from .rules.timeline import NO_ERROR, TIMELINE, advance, with_preview
 from .statuses import METRIC_OF, TERMINAL
+from .times import DAY, format_time
 
-# What may still change on a terminal task.
-AMENDABLE = frozenset({"tags", "metadata", "credits", "external_id", "result_url"})
 DEADLINE_PASSED = "The deadline passed before the work finished."
+# The most that a caller's clock is believed to be wrong by.
+CLOCK_TOLERANCE = DAY
+# Reports replace these in the order of their times. The rest are in the timeline, or never change.
+REPLACEABLE = AMOUNTS | {"output", "result_url", "trace_id", "tags", "metadata"}
 
 
 def is_terminal(record: Row) -> bool:
@@ -35,78 +41,90 @@ def differences(model: Table, row: Row, values: Row) -> Row:
     return changes
 
 
-def check_times(status: str, given: Row) -> None:
-    """Times are compared only where one caller gave both: a worker's clock may be behind the server's."""
-    started, finished = given.get("started_at"), given.get("finished_at")
-    if finished is not None and status not in TERMINAL:
+def check_not_ahead(time: int | None, field: str, clock_time: int) -> None:
+    if time is not None and time > clock_time + CLOCK_TOLERANCE:
+        reason = f"{format_time(time)} is over a day ahead of the server's clock, which says {format_time(clock_time)}."
+        raise Refusal(Code.BAD_INPUT, reason, field)
+
+
+def check_finish(finished_at: int, started_at: int | None, field: str) -> None:
+    if started_at is not None and finished_at < started_at - CLOCK_TOLERANCE:
+        reason = f"{format_time(finished_at)} is over a day before the task's start, {format_time(started_at)}."
+        raise Refusal(Code.BAD_INPUT, reason, field)
+
+
+def check_times(task: Row, given: Row, clock_time: int) -> None:
+    """A finish may precede a start that another call gave, since two clocks may differ."""
+    for name in ("created_at", "started_at", "finished_at"):
+        if given.get(name) is not None:
+            check_not_ahead(given[name], api_name(name), clock_time)
+    if (finished := given.get("finished_at")) is None:
+        return
+    if (status := given.get("status", task["status"])) not in TERMINAL:
         raise Refusal(Code.BAD_INPUT, f"Only a terminal task has finished, and this one is {status}.", "finishedAt")
-    if finished is not None and started is not None and finished < started:
+    if given.get("started_at") is not None and finished < given["started_at"]:
         raise Refusal(Code.BAD_INPUT, "A task cannot finish before it starts.", "finishedAt")
+    check_finish(finished, given.get("started_at", task["started_at"]), "finishedAt")
 
 
-def _stamped(before: Row | None, task: dict[str, Any], now: int) -> dict[str, Any]:
-    now = max(now, task["created_at"])
-    if task["status"] == "PROCESSING" and task["started_at"] is None:
-        task["started_at"] = now
-    if is_terminal(task):
-        if task["finished_at"] is None:
-            task["finished_at"] = max(now, task["started_at"] or 0)
-    elif before is None or (before["status"], before["stage"]) != (task["status"], task["stage"]):
-        steps = orjson.loads(task["history"])
-        at = max(now, steps[-1][2]) if steps else now
-        task["history"] = orjson.dumps([*steps, (task["status"], task["stage"], at)][-HISTORY_LENGTH:]).decode()
+def with_end_stored(task: dict[str, Any], now: int) -> dict[str, Any]:
+    """For a task that was live. Retention must not count from a finish that its caller has dated back."""
+    if task["finished_at"] is not None and task["finished_at"] < now and task["origin"] is None:
+        task["end_stored_at"] = now
+    return task
+
+
+def _advanced(task: dict[str, Any], values: Row, now: int) -> dict[str, Any]:
+    at = max(now, task["created_at"])
+    if values.get("status") in TERMINAL:
+        at = max(at, values.get("started_at", task["started_at"]) or 0)
+    # A start that an import stamped would put an invented duration in the statistics.
+    advance(task, values, at, stamps_start=task["origin"] is None)
     return task
 
 
 def new_task(values: Row, now: int) -> dict[str, Any]:
     """`values` are in their stored form, here and below."""
-    task = {**blank_row(Task), **values, "updated_at": now}
+    task = {**blank_row(Task), **values, "status": "PENDING", "started_at": None, "updated_at": now}
     if task["created_at"] is None:
         task["created_at"] = now
-    return _stamped(None, task, now)
+    timeline = with_preview({name: values[name] for name in TIMELINE.intersection(values)})
+    is_waiting = values.get("status", "PENDING") == "PENDING"
+    _advanced(task, timeline, task["created_at"] if is_waiting else now)
+    return with_end_stored(task, now)
 
 
-def changed_task(task: Row, changes: Row, now: int) -> Row:
-    """The next version of a task. The caller has checked that it may change."""
-    return _stamped(task, {**task, **changes, "updated_at": now, "version": task["version"] + 1}, now)
+def changed_task(task: Row, values: Row, now: int, **marks: bool) -> dict[str, Any]:
+    """The next version of a task. The caller has checked that it may change. `marks` are for a report log."""
+    values, changed = with_preview(values), dict(task)
+    if task["report_log"]:
+        log = ReportLog.of(task)
+        at = max(now, log.latest + 1)
+        log.add(at, values, **marks)
+        log.times |= dict.fromkeys(REPLACEABLE.intersection(values), at)
+        if "labels" in values:
+            labels = orjson.loads(task["labels"]).items() ^ orjson.loads(values["labels"]).items()
+            log.times |= {f"labels.{key}": at for key, _ in labels}
+        changed |= {**values, **log.replay(task, at, values)}
+    elif is_terminal(task):
+        changed |= values
+    else:
+        _advanced(changed, values, now)
+    changed["updated_at"], changed["version"] = now, task["version"] + 1
+    return changed if is_terminal(task) else with_end_stored(changed, now)
 
 
-def _is_same_timeout(task: Row, changes: Row, now: int) -> bool:
-    """Whether an update differs from the task's latest only in that its timeout counts from a later moment."""
-    if list(changes) != ["deadline"] or None in (changes["deadline"], task["deadline"]):
-        return False
-    return changes["deadline"] - now == task["deadline"] - task["updated_at"]
-
-
-def updated_task(task: Row, values: Row, expected_version: int | None, now: int) -> Row:
-    """The task after an update, or the same row if the update changes nothing."""
-    if is_terminal(task):
-        # A repeat of the final report may carry a timeout or a null finish, which are ignored. But a worker that only
-        # asks for more time must be refused.
-        ignored = {name for name in ("deadline", "finished_at") if values.get(name) is None}
-        ignored |= {"deadline"} if "status" in values else set()
-        values = {name: value for name, value in values.items() if name not in ignored}
-    changes = differences(Task, task, values)
-    if not changes:
-        return task
-    if is_terminal(task) and (fixed := sorted(changes.keys() - AMENDABLE, key=lambda name: name != "status")):
-        consequence = "only tags, metadata, credits, externalId and resultUrl can still change"
-        field = "timeoutSeconds" if fixed[0] == "deadline" else api_name(fixed[0])
-        raise already_terminal("task", task, consequence, field)
-    if expected_version is not None and expected_version != task["version"]:
-        if expected_version + 1 == task["version"] and len(values) > 1 and _is_same_timeout(task, changes, now):
-            return task
-        reason = f"The task is at version {task['version']}, not {expected_version}. Read it again."
-        raise Refusal(Code.CONFLICT, reason, "expectedVersion", version=task["version"])
-    check_times(changes.get("status", task["status"]), values)
-    return changed_task(task, changes, now)
+def ending(status: str, reason: str | None) -> Row:
+    """The values with which the server cancels a task or times it out."""
+    code = "DEADLINE_EXCEEDED" if status == "TIMED_OUT" else None
+    return with_preview({**NO_ERROR, "status": status, "error_code": code, "failure_reason": reason})
 
 
 def history_of(task: Row) -> list[tuple[str, str | None, int]]:
     """Each change of status or stage, oldest first."""
     steps = orjson.loads(task["history"])
     if is_terminal(task):
-        steps.append((task["status"], task["stage"], max(task["finished_at"], steps[-1][2] if steps else 0)))
+        steps.append((task["status"], task["stage"], task["finished_at"]))
     return steps[-HISTORY_LENGTH:]
 
 

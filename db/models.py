@@ -13,7 +13,10 @@ from tortoise.models import Model
 from .columns import (
     Choice,
     Column,
+    Count,
     Credits,
+    Labels,
+    Structure,
     CreditsTotal,
     Flag,
     Fraction,
@@ -31,8 +34,8 @@ from .columns import (
 )
 from .errors import Refusal, api_name
 from .indexing import nearly_unique, ordered, unordered
-from .limits import Limits
-from .statuses import BatchStatus, CallbackStatus, TaskStatus
+from .limits import KIB, Limits
+from .statuses import AttemptOutcome, BatchStatus, CallbackStatus, TaskStatus
 
 Row = Mapping[str, Any]
 Table = type[Model]
@@ -43,6 +46,11 @@ ORDER_BITS = 40
 ORDER_MASK = (1 << ORDER_BITS) - 1
 # The `search` filter has no column on a task. Its index is that of TaskSearch.
 SEARCH_INDEXING = unordered(110)
+# Number, agent, external id, start, finish, outcome, error code, reason, and the task's last version within it.
+EndedAttempt = tuple[int, str | None, str | None, int, int, AttemptOutcome | None, str | None, str | None, int]
+_Values = dict[str, str | int | float | bool | None]
+# The base state, its time, the steps, the terminal step, and the times of other values. See `rules.report_log`.
+_ReportLog = tuple[_Values, int, list[tuple[int, _Values]], tuple[int, _Values] | None, dict[str, int | None]]
 
 
 class Organization(Model):
@@ -58,6 +66,10 @@ class Organization(Model):
     # A feed cursor is valid only within its epoch, and only if it is past the last tombstone that was pruned.
     feed_epoch = Integer()
     feed_pruned = Integer(default=0)
+    # The feed number of the latest deletion. Unless it is past `feed_pruned`, a create need not look for a tombstone.
+    feed_deleted = Integer(default=0)
+    # A deleted organization keeps a blank row, so that its number is never given to another.
+    deleted_at = Time(null=True)
 
     class Meta(Model.Meta):
         table = "organization"
@@ -103,6 +115,9 @@ class Record(Model):
     # The system that an imported record came from; null for one created through the API.
     origin = Name(null=True)
     create_hash = Name(null=True)
+    # The feed number at which an earlier record with this id was deleted. A token from before then does not fit.
+    reuse_feed = Integer(null=True)
+    erased_at = Time(null=True)
     callback_url = Url(null=True)
     callback_receiver = Name(null=True)
     callback_status = Choice(CallbackStatus, null=True)
@@ -144,6 +159,37 @@ class Task(Record):
     text = Text(null=True)
     input = Json(null=True)
     output = Json(null=True)
+    labels = Labels(default="{}")
+    input_tokens = Count(null=True)
+    output_tokens = Count(null=True)
+    failure_detail = Text(null=True)
+    failure_preview = Preview(null=True)
+    # The latest attempt is read from the row, so that a set-based cancel need not end it. Its start is stored only if
+    # that is not `started_at`.
+    attempt = Count(default=0)
+    attempt_started_at = Time(null=True)
+    ended_attempts = Structure(list[EndedAttempt], 96 * KIB, null=True)
+    # A lease that has lapsed stays, beside the status UNKNOWN. Its length is in microseconds.
+    lease_expires_at = Time(null=True)
+    lease_length = Integer(null=True)
+    # Recognises a repeat of the latest update that had `expectedVersion` or `expectedAttempt`.
+    update_hash = Name(null=True)
+    report_log = Structure(_ReportLog, 512 * KIB, null=True)
+    late_status = Choice(TaskStatus, null=True, indexing=unordered(35))
+    late_at = Time(null=True)
+    late_hash = Name(null=True)
+    late_error_code = Name(null=True)
+    late_result_url = Url(null=True)
+    late_failure_reason = Text(null=True)
+    late_output = Json(null=True)
+    # When the server stored the end of an API task, if that is later than `finished_at`. Retention counts from it.
+    end_stored_at = Time(null=True)
+    # Deleting a task moves its id here on its children, and makes their `parent_id` "", which no task can have.
+    former_parent_id = Name(null=True)
+    # The `reuse_feed` of the task's batch.
+    batch_reuse_feed = Integer(null=True)
+    # For a week after `eraseUser`, a digest of the user's id. Followers of that user find the erasure by it.
+    erased_user = Name(null=True)
 
     class Meta(Record.Meta):
         table = "task"
@@ -238,6 +284,12 @@ class Tombstone(Model):
     type = Name(null=True)
     batch_id = Name(null=True)
     parent_id = Name(null=True)
+    reuse_feed = Integer(null=True)
+    batch_reuse_feed = Integer(null=True)
+    erased_user = Name(null=True)
+    # A task that reuses the id numbers its versions and attempts on from these.
+    version = Integer(null=True)
+    attempt = Integer(null=True)
 
     class Meta(Model.Meta):
         table = "tombstone"
@@ -259,6 +311,18 @@ class Outbox(Model):
 
     class Meta(Model.Meta):
         table = "outbox"
+
+
+class Uptime(Model):
+    """One row: when a server last found that it could write, and the latest time in which none could."""
+
+    id = Integer(primary_key=True)
+    seen_at = Time()
+    outage_start = Time()
+    outage_end = Time()
+
+    class Meta(Model.Meta):
+        table = "uptime"
 
 
 # Each has rows under the numbers of tasks, which are deleted with their tasks.

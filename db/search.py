@@ -1,8 +1,17 @@
 """The text in which `search` looks."""
 
-# Casefolded text has no capital A, so no term can match across the two parts of a search body.
+from unicodedata import normalize
+
+# Folded text has no capital A, so no term can match across the two parts of a search body.
 _SEPARATOR = "A"
 
 
+def fold(text: str) -> str:
+    """Without case, in composed form, and with I, İ and ı as i. Accents stay."""
+    if text.isascii():
+        return text.lower()
+    return normalize("NFC", normalize("NFD", text).casefold().replace("ı", "i").replace("i\u0307", "i"))
+
+
 def search_body(record_id: str, text: str | None) -> str:
-    return f"{record_id.casefold()}{_SEPARATOR}{(text or '').casefold()}"
+    return f"{fold(record_id)}{_SEPARATOR}{fold(text or '')}"

@@ -25,6 +25,15 @@ class BatchStatus(NamedEnum):
     CANCELLED = auto()
 
 
+class AttemptOutcome(NamedEnum):
+    COMPLETED = auto()
+    FAILED = auto()
+    TIMED_OUT = auto()
+    CANCELLED = auto()
+    RETRIED = auto()
+    LOST = auto()
+
+
 class CallbackStatus(NamedEnum):
     WAITING = auto()
     RETRYING = auto()

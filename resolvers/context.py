@@ -52,6 +52,10 @@ class Context:
     def sees_callbacks(self) -> bool:
         return self.caller.is_whole_key
 
+    @property
+    def sees_private(self) -> bool:
+        return self.caller.is_whole_key
+
     def output_url(self, batch: Row) -> str | None:
         return signing.output_url(self.caller, batch, self.base_url, self.database.clock())
 

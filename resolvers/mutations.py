@@ -11,11 +11,14 @@ from ..db.errors import Refusal
 from ..db.models import Row, Table, columns_of
 from ..db.writes import batches as batch_commands
 from ..db.writes import tasks as task_commands
+from ..db.reads.references import ids_by_external_id
+from ..db.writes import reports as report_commands
+from ..db.writes.reports import CheckedReport
 from ..db.writes.inputs import CheckedInput, checked_name
 from ..db.writes.tasks import Outcome
 from ..db.writes.unit_of_work import Command
 from ..schema.fields import about, given, length_of, traits
-from ..schema.inputs import CreateBatchInput, CreateTaskInput, UpdateBatchInput, UpdateTaskInput
+from ..schema.inputs import CreateBatchInput, CreateTaskInput, TaskReportInput, UpdateBatchInput, UpdateTaskInput
 from ..schema.payloads import BatchPayload, TaskDeletePayload, TaskPayload, TaskUpdateResult
 from .context import Info
 from .loading import by_id, load_related, read_by_ids
@@ -124,6 +127,22 @@ async def update_tasks(info: Info, inputs: Annotated[list[UpdateTaskInput], abou
         task_commands.checked_update(f"inputs[{index}]", given(vars(one)), limits) for index, one in enumerate(inputs)
     ]
     return await _payloads(info, models.Task, await _write(info, task_commands.update_tasks(checked)))
+
+
+@strawberry.mutation(
+    graphql_type=list[TaskUpdateResult],
+    description="Creates or updates. Reports may come in any order and any number of times. Each stands alone.",
+    metadata=traits(size=length_of("reports")),
+)
+async def report_tasks(info: Info, reports: Annotated[list[TaskReportInput], about("The reports.")]) -> list[Row]:
+    _check_count(info, "reports", reports)
+    database, caller = info.context.database, info.context.caller
+    caller.check_writes()
+    limits, now = database.limits, database.clock()
+    checked = [CheckedReport.of(f"reports[{index}]", given(vars(one)), limits, now) for index, one in enumerate(reports)]
+    if external_ids := report_commands.unidentified(checked):
+        report_commands.identify(checked, await ids_by_external_id(database, caller.scope.org, external_ids))
+    return await _payloads(info, models.Task, await _write(info, report_commands.report_tasks(checked)))
 
 
 @strawberry.mutation(graphql_type=TaskPayload, description="Makes an unfinished task CANCELLED.", metadata=traits())

@@ -12,7 +12,7 @@ from strawberry.types.field import StrawberryField
 
 from ..schema.fields import read_field
 from ..schema.scalars import OVERRIDES, SCALARS
-from . import entities, mutations, queries, stats, subscriptions, tokens
+from . import entities, erasure, mutations, queries, stats, subscriptions, tokens
 from .executor import Executor, Prepare
 
 _QUERIES: list[Any] = [
@@ -32,6 +32,7 @@ _MUTATIONS: list[Any] = [
     mutations.create_tasks,
     mutations.update_task,
     mutations.update_tasks,
+    mutations.report_tasks,
     mutations.cancel_task,
     mutations.delete_tasks,
     mutations.create_batch,
@@ -40,6 +41,8 @@ _MUTATIONS: list[Any] = [
     mutations.close_batch,
     mutations.cancel_batch,
     mutations.delete_batch,
+    erasure.erase_tasks,
+    erasure.erase_user,
     tokens.create_task_token,
 ]
 _SUBSCRIPTIONS: list[Any] = [subscriptions.watch_changes, subscriptions.watch_task, subscriptions.watch_batch]

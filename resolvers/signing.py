@@ -55,7 +55,7 @@ def check_expiry(expires_at: int | None, now: int) -> None:
 def output_url(caller: Caller, batch: Row, base_url: str, now: int) -> str | None:
     """The link to a batch's results, for a caller who sees all of its tasks."""
     scope = caller.scope
-    if scope.is_narrowed and scope != Scope(scope.org, batch_id=batch["id"]):
+    if scope.is_narrowed and (scope.user_id, scope.batch_id, scope.task_ids) != (None, batch["id"], None):
         return None
     if batch["origin"] is not None:
         return batch["output_url"]

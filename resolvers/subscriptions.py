@@ -46,7 +46,7 @@ def _watch(context: Context, model: Table, conditions: list[Condition]) -> Abstr
     context.database.limits.check(
         setting, hub.watchers_by_holder[holder] + 1, "This credential would have {} subscriptions and waits"
     )
-    return hub.watch(caller.scope.org, conditions, holder, of_batches=model is models.Batch)
+    return hub.watch(caller.scope.org, feed.with_erasures(conditions), holder, of_batches=model is models.Batch)
 
 
 async def _next(context: Context, watcher: Watcher) -> tuple[list[Entry], bool]:
@@ -96,8 +96,8 @@ async def _changes(info: Info, entries: list[Entry], position: Position, *path: 
     tasks: list[Row] = []
     for row, is_deletion, _ in entries:
         task = None if is_deletion else found.get(row["id"])
-        # A task that has been deleted since is left to its tombstone.
-        if is_deletion or (task and task["number"] == row["number"]):
+        # A task that has been deleted since is left to its tombstone. To its own user, an erased one is deleted.
+        if is_deletion or (task["number"] == row["number"] if task else row["erased_user"] is not None):
             changes.append({"cursor": position.at(row["feed"]).cursor(), "task_id": row["id"], "task": task})
             tasks += [task] if task else []
     await load_related(context, lookahead, tasks)

@@ -5,6 +5,7 @@ from typing import Annotated
 import strawberry
 
 from ..db.errors import Code, Refusal
+from ..db.feed.changes import head_of
 from ..db.models import Row
 from ..db.times import SECOND, format_time
 from ..db.writes.inputs import checked_name
@@ -45,6 +46,8 @@ async def create_task_token(info: Info, input: Annotated[CreateTaskTokenInput, a
         claims["tasks"] = [name(task_id, "taskIds") for task_id in scope["task_ids"]]
     if not claims:
         raise Refusal(Code.BAD_INPUT, "Give at least one of userId, batchId and taskIds.", "input")
+    if claims.keys() - {"user"}:
+        claims["feed"] = (await head_of(database, caller.scope.org)).feed
     expires_at = database.clock() + input.ttl_seconds * SECOND
     token = signing.sign(
         caller.key, "token", expires_at, {**claims, "org": caller.scope.org, "cancel": input.can_cancel}

@@ -43,6 +43,7 @@ class TaskStatsInterval(NamedEnum):
 TaskStatus = statuses.TaskStatus
 BatchStatus = statuses.BatchStatus
 TaskCallbackStatus = statuses.CallbackStatus
+TaskAttemptOutcome = statuses.AttemptOutcome
 
 _describe(
     TaskStatus,
@@ -51,7 +52,7 @@ _describe(
     PENDING="Waiting for a worker.",
     PROCESSING="A worker has it.",
     PAUSED="Begun, and on hold.",
-    UNKNOWN="The provider cannot say just now.",
+    UNKNOWN="Its lease has lapsed, or the provider cannot say just now.",
     COMPLETED="Done. It may still carry an errorCode, as when moderation withholds the result.",
     FAILED="Ended without a result.",
     TIMED_OUT="Not finished by its deadline.",
@@ -105,4 +106,15 @@ _describe(
     "The period of creation by which taskStats groups tasks.",
     HOUR="Each hour.",
     DAY="Each UTC day.",
+)
+_describe(
+    TaskAttemptOutcome,
+    "TaskAttemptOutcome",
+    "How an attempt ended.",
+    COMPLETED="The task completed.",
+    FAILED="The task failed.",
+    TIMED_OUT="The task timed out.",
+    CANCELLED="The task was cancelled.",
+    RETRIED="The task was set back to PENDING.",
+    LOST="Another attempt began before this one ended.",
 )

@@ -46,6 +46,8 @@ class TaskFilter(_RecordFilter):
     tags: list[str] | None = optional("All of these tags.")
     search: str | None = optional("A literal substring of text or id, ignoring case in any script.")
     has_callback: bool | None = optional("Only tasks with a callback, or only those without.")
+    has_late_report: bool | None = optional("Only tasks with a lateReport, or only those without.")
+    min_attempts: int | None = optional("Only tasks of which at least this many attempts have begun.")
     include_heartbeat: bool | None = optional(
         "Heartbeat tasks are left out unless this is true or they are named by ids."
     )

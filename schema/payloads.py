@@ -32,7 +32,13 @@ class TaskRefusal:
 class TaskUpdateResult:
     task: Task | None = plain("The task as it is now; null if there is none.")
     changed: bool = plain("False where the update was refused or changed nothing.")
-    error: TaskRefusal | None = plain("Set where the update was refused.")
+    error: TaskRefusal | None = plain("Set where the update was refused, or part of a report was left out.")
+
+
+@strawberry.type(description="A call deals with 1,000 tasks at most. Repeat it while hasMore is true.")
+class TaskBulkPayload:
+    count: int = plain("How many tasks this call changed.")
+    has_more: bool = plain("Whether there is more to do.")
 
 
 @strawberry.type(description="What a deletion removed.")

@@ -12,6 +12,7 @@ from ..db.times import format_time, parse_time, to_micros
 
 DateTime = NewType("DateTime", datetime)
 JSON = NewType("JSON", object)
+TaskLabels = NewType("TaskLabels", object)
 
 
 def _as_given(value: object) -> object:
@@ -81,6 +82,10 @@ SCALARS: dict[object, Any] = {
         parse_literal=_parse_time_literal,
     ),
     JSON: _json_scalar("JSON", "Any JSON value, returned as it was given."),
+    TaskLabels: _json_scalar(
+        "TaskLabels",
+        "An object of up to 20 short strings, such as a model and a customer. An update merges; a null value removes its key.",
+    ),
 }
 # Federation puts its own definition over one in the scalar map.
 OVERRIDES: dict[object, Any] = {

@@ -8,12 +8,13 @@ from ..db import models
 from ..db.lifecycle import history_of
 from ..db.models import Row
 from ..db.times import format_time
+from .attempts import ATTEMPT_COLUMNS, LATE_COLUMNS, TaskAttempt, TaskLateReport, read_attempts, read_late_report
 from .enums import TaskOrder, TaskStatus
 from .fields import Context, Members, derived, entity, plain, relation
 from .filters import TaskFilter
 from .paging import CURSOR_BYTES, PageInfo, members
-from .records import CALLBACK_COLUMNS, Node, TaskCallback, read_callback, read_is_terminal
-from .scalars import JSON, DateTime
+from .records import CALLBACK_COLUMNS, Node, SeesPrivate, TaskCallback, read_callback, read_is_terminal
+from .scalars import JSON, DateTime, TaskLabels
 
 if TYPE_CHECKING:
     from .batches import Batch
@@ -47,6 +48,9 @@ class Task(Node):
     result_url: str | None = plain("Where the result can be fetched.")
     error_code: str | None = plain("A stable code for programs.")
     failure_reason: str | None = plain("A summary that is safe to show to the end user.")
+    failure_detail: str | None = plain("For operators: a traceback or the like. Private.", permission_classes=[SeesPrivate])
+    input_tokens: int | None = plain("How many tokens the model was given, in total.")
+    output_tokens: int | None = plain("How many tokens it produced, in total.")
     credits: float | None = plain("What the task cost in total. Null is unknown, not zero.")
     external_id: str | None = plain("The id that the provider doing the work gave it.")
     trace_id: str | None = plain("The caller's id for the request, to follow it across systems.")
@@ -59,7 +63,8 @@ class Task(Node):
     schedule_id: str | None = plain("The schedule that started the task.")
     source: str | None = plain("Where the task came from, such as api or slack.")
     key: str | None = plain("A non-unique directory-like namespace, such as shared/ or personal/u1/drafts/.")
-    tags: list[str] = plain("Distinct labels, in the order given.")
+    tags: list[str] = plain("Distinct tags, in the order given.")
+    labels: TaskLabels = plain("Short strings by key, such as a model and a customer.")
     metadata: JSON | None = plain("Anything else that the producer keeps with the task.")
     is_heartbeat: bool = plain("Routine liveness work, which lists leave out unless asked.")
     callback: TaskCallback | None = derived(
@@ -82,12 +87,19 @@ class Task(Node):
     history: list[TaskTransition] = derived(
         "The latest 100 changes of status or stage, oldest first.", "history status stage finished_at", _read_history
     )
+    attempt: int = plain("How many attempts have begun.")
+    attempts: list[TaskAttempt] = derived("The latest 20, oldest first.", ATTEMPT_COLUMNS, read_attempts)
+    late_report: TaskLateReport | None = derived(
+        "An outcome that came after the task had ended in another way.", LATE_COLUMNS, read_late_report
+    )
     created_at: DateTime = plain("When the work was asked for.")
     updated_at: DateTime = plain("When the task last changed.")
     started_at: DateTime | None = plain("When the task was first PROCESSING.")
     finished_at: DateTime | None = plain("When the task turned terminal.")
     deadline: DateTime | None = plain("When the task becomes TIMED_OUT unless it has finished.")
-    version: int = plain("Starts at 1 and rises with each change.")
+    lease_expires_at: DateTime | None = plain("When the task becomes UNKNOWN unless its worker is heard from.")
+    erased_at: DateTime | None = plain("When the task's content was erased.")
+    version: int = plain("Rises with each change. It starts at 1, unless the id is reused.")
 
 
 @strawberry.type(description="A task and its place in a list.")

@@ -100,9 +100,11 @@ def _chosen(organizations: dict[str, Row], name: str | None) -> Row | None:
 def _token_caller(key: StoredKey, token: str, credentials: Credentials) -> Caller:
     claims, expires_at = signing.verify(key, "token", token)
     own = {name: org for name, org in key.organizations.items() if org["number"] == claims["org"]}
+    if not own:
+        raise signing.not_valid()
     org = _chosen(own, credentials.organization)
     if credentials.user is not None and credentials.user != claims.get("user"):
         raise Refusal(Code.FORBIDDEN, "A token keeps the scope that it was made with.", USER_HEADER)
     task_ids = tuple(claims["tasks"]) if "tasks" in claims else None
-    scope = Scope(claims["org"], claims.get("user"), claims.get("batch"), task_ids)
+    scope = Scope(claims["org"], claims.get("user"), claims.get("batch"), task_ids, claims.get("feed", 0))
     return Caller(key, org, scope, is_whole_key=False, can_cancel=claims["cancel"], expires_at=expires_at)

@@ -8,6 +8,8 @@ from functools import partial
 from ..db import accounts
 from ..db.database import Database
 from ..db.jobs import deadlines, retention
+from ..db.jobs.purging import purge
+from ..db.jobs.uptime import UptimeWatch
 from ..db.models import Row
 from ..db.times import HOUR, MINUTE, SECOND, Clock
 from .background import PAUSE_SECONDS, KeyedTasks, logging_failures
@@ -31,14 +33,15 @@ async def _repeat(what: str, step: Callable[[], Awaitable[None]], clock: Clock, 
             await asyncio.sleep(POLL_SECONDS)
 
 
-async def _start_timeouts(database: Database, tasks: KeyedTasks) -> None:
-    for owner in await deadlines.overdue_owners(database):
-        tasks.start(owner, partial(deadlines.time_out, database, *owner))
+async def _start_expiries(database: Database, uptime: UptimeWatch, tasks: KeyedTasks) -> None:
+    due = await uptime.due()
+    for owner in await deadlines.overdue_owners(database, due):
+        tasks.start(owner, partial(deadlines.expire, database, due, *owner))
 
 
-async def _round_robin(what: str, database: Database, *sweeps: Sweep) -> None:
+async def _round_robin(what: str, database: Database, *sweeps: Sweep, deleted: bool = False) -> None:
     """Run the sweeps for every organization, one transaction of each at a time."""
-    queue = deque(sweep(database, org) for org in await accounts.organizations(database) for sweep in sweeps)
+    queue = deque(sweep(database, org) for org in await accounts.organizations(database, deleted=deleted) for sweep in sweeps)
     while queue:
         steps = queue.popleft()
         with logging_failures(what):
@@ -54,7 +57,10 @@ async def apply_retention(database: Database) -> None:
 
 
 async def housekeeping(database: Database) -> None:
-    await _round_robin("Housekeeping", database, retention.prune_tombstones, retention.drop_empty_rollups)
+    sweeps = retention.prune_tombstones, retention.prune_erased_users, retention.drop_empty_rollups
+    await _round_robin("Housekeeping", database, *sweeps)
+    # This finishes an `org delete` that was interrupted.
+    await _round_robin("Housekeeping", database, purge, deleted=True)
 
 
 async def run_jobs(database: Database, settings: Settings) -> None:
@@ -66,7 +72,7 @@ async def run_jobs(database: Database, settings: Settings) -> None:
         KeyedTasks("Timing out") as timeouts,
         asyncio.TaskGroup() as jobs,
     ):
-        jobs.create_task(_repeat("Finding deadlines", partial(_start_timeouts, database, timeouts), clock))
+        jobs.create_task(_repeat("Finding deadlines", partial(_start_expiries, database, UptimeWatch(database), timeouts), clock))
         jobs.create_task(_repeat("Finding callbacks", CallbackScheduler(database, session, receivers).start_due, clock))
         jobs.create_task(_repeat("Retention", partial(apply_retention, database), clock, MINUTE))
         jobs.create_task(_repeat("Housekeeping", partial(housekeeping, database), clock, HOUR))

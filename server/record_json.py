@@ -13,20 +13,27 @@ from ..schema.fields import Context, Derived, traits_of
 from ..schema.tasks import Task
 
 
+def _with_api_names(value: Any) -> Any:
+    if type(value) is list:
+        return list(map(_with_api_names, cast(list[Any], value)))
+    return {api_name(name): inner for name, inner in cast(Row, value).items()} if type(value) is dict else value
+
+
 class RecordForm:
     """Leaves out what depends on who asks, such as a field with a permission class: a token may hold the link."""
 
-    def __init__(self, model: Table, api_type: type, *, also: tuple[str, ...] = (), derived: tuple[str, ...] = ()):
+    def __init__(self, model: Table, api_type: type, derived: tuple[str, ...], **also: Derived) -> None:
         sources = {
             field.python_name: known.source
             for field in get_object_definition(api_type, strict=True).fields
             if (known := traits_of(field)) and not field.extensions
         }
-        stored = [*(name for name, source in sources.items() if source is None), *also]
+        stored = [name for name, source in sources.items() if source is None]
         self._stored: list[tuple[str, str, Callable[[Any], Any] | None]] = [
             (api_name(name), name, columns_of(model)[name].decode) for name in stored
         ]
         self._derived = {api_name(name): cast(Derived, sources[name]) for name in derived}
+        self._derived |= {api_name(name): source for name, source in also.items()}
         self.columns = (*stored, *(column for source in self._derived.values() for column in source.columns))
 
     def of(self, row: Row) -> dict[str, Any]:
@@ -36,11 +43,17 @@ class RecordForm:
             for key, name, decode in self._stored
         }
         for key, source in self._derived.items():
-            record[key] = source.read(row, cast(Context, None))
+            record[key] = _with_api_names(source.read(row, cast(Context, None)))
         return record
 
 
 FORMS: dict[Table, RecordForm] = {
-    models.Task: RecordForm(models.Task, Task, also=("batch_id",)),
-    models.Batch: RecordForm(models.Batch, Batch, derived=("metrics",)),
+    models.Task: RecordForm(
+        models.Task,
+        Task,
+        ("attempts", "late_report"),
+        batch_id=Derived(("batch_id",), lambda task, _: task["batch_id"]),
+        parent_id=Derived(("parent_id", "former_parent_id"), lambda task, _: task["parent_id"] or task["former_parent_id"]),
+    ),
+    models.Batch: RecordForm(models.Batch, Batch, ("metrics",)),
 }

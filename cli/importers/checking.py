@@ -11,7 +11,7 @@ from ...db.errors import Code, Refusal
 from ...db.models import Batch, Row, Task
 from ...db.transfer.exports import HEADER_KEY
 from ...db.transfer.imports import check_takes_results, origins
-from ...db.transfer.merging import check_same_record, combined
+from ...db.transfer.snapshots import check_same_record, combined
 from ...db.transfer.staging import PIECE_ROWS, Entry, StagingArea
 from .detection import source_of, unknown_shape
 from .documents import Document

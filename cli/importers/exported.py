@@ -8,7 +8,7 @@ from ...db.limits import Limits
 from ...db.models import ORDER_MASK, Batch, Outbox, Row, Task
 from ...db.statuses import METRIC_OF
 from ...db.transfer.exports import COUNTERS, FORMAT_VERSION, HEADER_KEY, KINDS, restored_row
-from ...db.transfer.merging import Snapshot
+from ...db.transfer.snapshots import Snapshot
 from ...db.transfer.restores import FINGERPRINT_BITS
 from .reading import Record, bad_input, parse_keyword
 
@@ -23,14 +23,15 @@ class ExportReader:
 
     def __init__(self, header: Record, limits: Limits) -> None:
         version = header[HEADER_KEY]
-        if version != FORMAT_VERSION:
-            reason = f"This export has format {version!r:.20}, and this tasktrail reads format {FORMAT_VERSION}."
+        if type(version) is not int or not 1 <= version <= FORMAT_VERSION:
+            reason = f"This export has format {version!r:.20}, and this tasktrail reads formats up to {FORMAT_VERSION}."
             raise bad_input(
                 HEADER_KEY, f"{reason} Upgrade tasktrail." if type(version) is int else "Expected a number."
             )
         for name in COUNTERS:
             if type(header.get(name)) is not int or not 0 <= header[name] <= _MAX_COUNTERS[name]:
                 raise bad_input(name, f"Expected a whole number from 0 to {_MAX_COUNTERS[name]:,}.")
+        self.version: int = version
         self.counters: Row = {name: header[name] for name in COUNTERS}
         self._limits = limits
         self._digest = blake2b(repr(self.counters).encode(), digest_size=8)

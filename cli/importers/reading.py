@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, TypeVar, cast
 from zoneinfo import ZoneInfo
 
 from ...db.errors import Code, Refusal
+from ...db.lifecycle import check_not_ahead
 from ...db.limits import Limits
 from ...db.models import Batch, Table, Task, columns_of
-from ...db.times import read_iso
-from ...db.transfer.merging import Snapshot
+from ...db.times import read_iso, system_clock
+from ...db.transfer.snapshots import Snapshot
 from ...db.writes.inputs import digest_of
 
 T = TypeVar("T")
@@ -89,6 +90,7 @@ class RecordReader:
         elif isinstance(value, float) and not math.isfinite(value):
             raise bad_input(field, f"{value} is not a time.")
         self.set(column, value, field)
+        check_not_ahead(self.values[column], field, system_clock())
 
     def _in_zone(self, time: datetime, field: str) -> datetime:
         zone = self.options.timezone

@@ -8,18 +8,19 @@ from ..columns import LARGEST_INTEGER
 from ..database import Database
 from ..errors import Code, Refusal
 from ..models import Batch, Organization, Row, Table, Task, Tombstone
+from ..rules.erasure import user_digest
 from ..sql.conditions import Condition, shape_of, values_of, where
 from ..sql.cursors import Order, pack, unpack
 from ..sql.projections import projection_of
-from ..sql.scope import Scope
+from ..sql.scope import TASK_SCOPE_COLUMNS, Scope
 from ..sql.statements import Shape
 
 _LAYOUT = struct.Struct(">QQQ")
 _IN_ORDER = Order("feed", False)
 # One page scans at most this many feed numbers. Otherwise a rare filter on a long feed would time out every time.
 MOST_SCANNED = 250_000
-# An entry's columns. Those that scopes and watch filters test never change on a task.
-ENTRY_COLUMNS = ("number", "id", "feed", "user_id", "batch_id", "parent_id", "application_id", "type", "is_heartbeat")
+# An entry's columns. No task leaves a set that a scope or a watch filter names, except where a report brings its parent.
+ENTRY_COLUMNS = (*TASK_SCOPE_COLUMNS, "number", "feed", "parent_id", "application_id", "type", "is_heartbeat", "erased_user")
 
 
 class Head(NamedTuple):
@@ -63,6 +64,14 @@ def position_of(cursor: str) -> Position:
     return Position(*unpack(_LAYOUT, cursor, "after"))
 
 
+def with_erasures(conditions: list[Condition]) -> list[Condition]:
+    """The same conditions, which also admit a user's tasks after the user's id has been erased from them."""
+    return [
+        where("user_id", "or_erased", *values, user_digest(values[0])) if lookup == ("user_id", "eq") else Condition(lookup, values)
+        for lookup, values in conditions
+    ]
+
+
 async def heads(database: Database, orgs: list[int]) -> dict[int, Head]:
     sql = database.statements.matching(Organization, ("number", "feed_epoch", "feed", "feed_pruned"), ("number", "any"))
     rows = await database.source.fetch(sql, (orgs,))
@@ -90,7 +99,8 @@ async def entries(
     The end of the span must not be past a head that was read earlier. The tables need no common snapshot then: whatever
     changes between their reads moves beyond that head.
     """
-    conditions = [*scope.conditions(Task), *conditions, where("feed", "gt", span[0]), where("feed", "lte", span[1])]
+    conditions = with_erasures([*scope.conditions(Task), *conditions])
+    conditions += [where("feed", "gt", span[0]), where("feed", "lte", span[1])]
     found = [Entry(row, False) for row in await _rows(database, Task, ENTRY_COLUMNS, conditions, limit + 1)]
     if batches:
         found += [

@@ -22,7 +22,7 @@ ENTRIES_AT_ONCE = 1000
 MOST_HELD = 1000
 TICK_SECONDS = 0.1
 # A watcher is indexed by the first of these columns that its conditions fix.
-_KEYS = ("id", "batch_id", "user_id", "application_id", "type")
+_KEYS = ("id", "batch_id", "user_id", "erased_user", "application_id", "type")
 _Key = tuple[str, object]
 _EVERYTHING: _Key = ("", None)
 
@@ -30,6 +30,8 @@ _EVERYTHING: _Key = ("", None)
 def _keys_of(conditions: list[Condition]) -> list[_Key]:
     for key in _KEYS:
         for (column, operator), values in conditions:
+            if column == key and operator == "or_erased":
+                return [(key, values[0]), ("erased_user", values[1])]
             if column == key and operator in ("eq", "any"):
                 return [(key, value) for value in (values if operator == "eq" else values[0])]
     return [_EVERYTHING]

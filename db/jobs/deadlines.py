@@ -1,39 +1,43 @@
-"""Finding the tasks and batches whose deadline has passed, and timing them out."""
+"""Finding the deadlines and leases that have run out, and applying them."""
 
 from ..database import Database
-from ..models import Batch, Table, Task
-from ..sql.statements import Unindexed
 from ..writes.batches import time_out_batch
-from ..writes.tasks import time_out_tasks
+from ..writes.tasks import lapse_leases, time_out_tasks
+from .uptime import Due
 
 TASKS_AT_ONCE = 1000
 BATCHES_AT_ONCE = 100
 
-# Every process polls with this statement. It is SQL because `org + 0` must keep both planners on the index of
-# deadlines, which has no overdue entry in an idle system.
-_OWNERS = " UNION ALL ".join(
-    f"SELECT DISTINCT org + 0 AS org, {is_batch} AS is_batch FROM {table} WHERE deadline <= $1 AND finished_at IS NULL"
-    for table, is_batch in (("task", "FALSE"), ("batch", "TRUE"))
-)
+# For each kind of expiry: its table, its column, and the condition of its partial index, spelled as the index has it.
+_KINDS = {
+    "task": ("task", "deadline", "finished_at IS NULL"),
+    "lease": ("task", "lease_expires_at", "status <> 'UNKNOWN'"),
+    "batch": ("batch", "deadline", "finished_at IS NULL"),
+}
 
 
-async def overdue_owners(database: Database) -> list[tuple[int, bool]]:
-    """The organizations with something overdue: once if that is tasks (False), and once if it is batches (True)."""
-    return [(row["org"], bool(row["is_batch"])) for row in await database.engine.fetch(_OWNERS, (database.clock(),))]
+def _expired(kind: str) -> str:
+    """Its parameters are a `Due`."""
+    table, column, indexed = _KINDS[kind]
+    outside_grace = f"{column} <= $2 OR ({column} > $3 AND updated_at > $3)"
+    return f"FROM {table} WHERE {column} <= $1 AND {indexed} AND ({outside_grace}) IS TRUE"
 
 
-async def _overdue(database: Database, model: Table, org: int, most: int) -> list[str]:
-    with database.querysets():
-        overdue = model.filter(Unindexed(org=org), deadline__lte=database.clock(), finished_at=None)
-        return [row["id"] for row in await overdue.order_by("deadline").limit(most).values("id")]
+# Every process polls with this. `org + 0` keeps both planners on the index of expiries, which has none in an idle system.
+_OWNERS = " UNION ALL ".join(f"SELECT DISTINCT org + 0 AS org, '{kind}' AS kind {_expired(kind)}" for kind in _KINDS)
 
 
-async def time_out(database: Database, org: int, of_batches: bool) -> None:
-    """Time out an organization's overdue tasks, or its batches. Its other writes go on between the pieces."""
-    if of_batches:
-        while batch_ids := await _overdue(database, Batch, org, BATCHES_AT_ONCE):
-            for batch_id in batch_ids:
-                await database.writer.submit(org, time_out_batch(batch_id))
-    else:
-        while task_ids := await _overdue(database, Task, org, TASKS_AT_ONCE):
-            await database.writer.submit(org, time_out_tasks(task_ids))
+async def overdue_owners(database: Database, due: Due) -> list[tuple[int, str]]:
+    """The organizations that have something overdue, once for each kind."""
+    return [(row["org"], row["kind"]) for row in await database.engine.fetch(_OWNERS, due)]
+
+
+async def expire(database: Database, due: Due, org: int, kind: str) -> None:
+    """Apply an organization's expiries of one kind, oldest first. Its other writes go on between the pieces."""
+    sql = f"SELECT id {_expired(kind)} AND (org = $4) IS TRUE ORDER BY {_KINDS[kind][1]} LIMIT $5"
+    most = BATCHES_AT_ONCE if kind == "batch" else TASKS_AT_ONCE
+    # A clock that was set back would have the commands refuse what the query finds, for ever.
+    while database.clock() >= due.now and (ids := [row["id"] for row in await database.engine.fetch(sql, (*due, org, most))]):
+        of_tasks = time_out_tasks if kind == "task" else lapse_leases
+        for command in map(time_out_batch, ids) if kind == "batch" else [of_tasks(ids)]:
+            await database.writer.submit(org, command)

@@ -19,6 +19,7 @@ from ..sql.statements import Unindexed
 from ..statuses import UNDELIVERED
 from ..times import DAY
 from ..writes.batches import remove_batch
+from ..writes.tasks import remove_tasks
 from ..writes.unit_of_work import Command, UnitOfWork
 
 PIECE = 1000
@@ -37,7 +38,8 @@ def _cutoff(org: Row, now: int) -> int:
 
 
 def _is_expired(unit: UnitOfWork, record: Row) -> bool:
-    is_old = record["finished_at"] is not None and record["finished_at"] < _cutoff(unit.org, unit.now)
+    ended_at = record.get("end_stored_at") or record["finished_at"]
+    is_old = ended_at is not None and ended_at < _cutoff(unit.org, unit.clock_time)
     return is_old and record["callback_status"] not in UNDELIVERED
 
 
@@ -47,11 +49,10 @@ def expire_tasks(task_ids: Sequence[str]) -> Command[int]:
     def apply(unit: UnitOfWork) -> int:
         tasks = [task for task in map(unit.task, task_ids) if task and task["batch_id"] is None]
         expired = [task for task in tasks if _is_expired(unit, task)]
-        for task in expired:
-            unit.delete(Task, task)
+        remove_tasks(unit, expired)
         return len(expired)
 
-    return Command(apply, task_ids=task_ids, rows=len(task_ids))
+    return Command(apply, task_ids=task_ids, rows=len(task_ids), alone=True)
 
 
 async def _has_pending_task(source: Source, org: int, batch_id: str) -> bool:
@@ -91,6 +92,7 @@ async def _next_batches(database: Database, org: Row, cutoff: int, finished_at: 
 async def _next_tasks(database: Database, org: Row, cutoff: int, finished_at: int) -> Sequence[Row]:
     with database.querysets():
         tasks = _expired(Task, org, cutoff, finished_at).filter(Unindexed(batch_id=None))
+        tasks = tasks.filter(Unindexed(Q(end_stored_at=None) | Q(end_stored_at__lt=cutoff)))
         return await tasks.order_by("finished_at").values("id", "finished_at")
 
 
@@ -114,11 +116,14 @@ async def delete_old_tasks(database: Database, org: Row) -> AsyncIterator[None]:
         yield
 
 
-def _prune(numbers: list[int]) -> Command[None]:
+def _prune(statement: str, rows: Sequence[Row]) -> Command[None]:
+    """Run a statement that takes some rows out of the feed, and refuse the cursors from before them."""
+    numbers = [row["number"] for row in rows]
+
     def apply(unit: UnitOfWork) -> None:
         async def step(transaction: Transaction) -> None:
             named = unit.statements.dialect.any_of.format(column="number", values="$1")
-            pruned = await transaction.fetch(f"DELETE FROM tombstone WHERE {named} RETURNING feed", (numbers,))
+            pruned = await transaction.fetch(f"{statement} WHERE {named} RETURNING feed", (numbers,))
             unit.org["feed_pruned"] = max([unit.org["feed_pruned"], *(row["feed"] for row in pruned)])
 
         unit.steps.append(step)
@@ -135,7 +140,15 @@ async def _old_tombstones(database: Database, org: Row, cutoff: int) -> Sequence
 async def prune_tombstones(database: Database, org: Row) -> AsyncIterator[None]:
     cutoff = database.clock() - TOMBSTONE_DAYS * DAY
     while tombstones := await _old_tombstones(database, org, cutoff):
-        await database.writer.submit(org["number"], _prune([row["number"] for row in tombstones]))
+        await database.writer.submit(org["number"], _prune("DELETE FROM tombstone", tombstones))
+        yield
+
+
+async def prune_erased_users(database: Database, org: Row) -> AsyncIterator[None]:
+    """The digest of an erased user's id serves the feed as a tombstone does, and is kept as long."""
+    sql = f"SELECT number FROM task WHERE org = $1 AND erased_user IS NOT NULL AND updated_at + 0 < $2 LIMIT {PIECE}"
+    while tasks := await database.engine.fetch(sql, (org["number"], database.clock() - TOMBSTONE_DAYS * DAY)):
+        await database.writer.submit(org["number"], _prune("UPDATE task SET erased_user = NULL", tasks))
         yield
 
 

@@ -14,6 +14,7 @@ from ..columns import NAME, Choice, Column, Time, free_text, tag_line
 from ..errors import Refusal, api_name
 from ..limits import Limits
 from ..models import Batch, Row, Table, Task, columns_of
+from ..search import fold
 from ..sql.conditions import NOTHING, Condition, one_of, where
 from ..statuses import TERMINAL
 from ..times import parse_time, to_micros
@@ -58,7 +59,7 @@ def _tags(model: Table, tags: list[str], limits: Limits) -> list[Condition]:
 
 
 def _search(model: Table, text: str, limits: Limits) -> list[Condition]:
-    term = free_text(text).casefold()
+    term = fold(free_text(text))
     limits.check("max_value_bytes", len(term.encode()), "This text has {} bytes")
     return [where("search", "body_contains" if model is Task else "contains", term)] if term else []
 
@@ -80,6 +81,8 @@ _SPECIAL: dict[str, Filter] = {
     "tags": _tags,
     "search": _search,
     "has_callback": _present("callback_status"),
+    "has_late_report": _present("late_status"),
+    "min_attempts": lambda _model, fewest, _limits: [where("attempt", "gte", fewest)],
     "include_heartbeat": lambda _model, _include, _limits: [],
 }
 FILTERS: dict[Table, dict[str, Filter]] = {model: dict(_plain_filters(model)) | _SPECIAL for model in (Task, Batch)}

@@ -52,6 +52,10 @@ def holds(conditions: Iterable[Condition], row: Row) -> bool:
                 met = value == values[0]
             case "any":
                 met = value in values[0]
+            case "null_or_lte":
+                met = (value or 0) <= values[0]
+            case "or_erased":
+                met = value == values[0] or row["erased_user"] == values[1]
             case "null" | "not_null":
                 met = (value is None) == (operator == "null")
             case _:

@@ -12,7 +12,7 @@ from ..times import DAY, HOUR
 SPANS = (HOUR, DAY, 0)
 
 # Each measure, as SQL over tasks.
-_TOOK = "(finished_at - started_at)"
+_TOOK = "(CASE WHEN finished_at < started_at THEN 0 ELSE finished_at - started_at END)"
 MEASURES = {
     "tasks": "COUNT(*)",
     "credited": "COUNT(credits)",
@@ -37,7 +37,7 @@ def totals_of_sums(sums: Row) -> Totals:
 
 def totals_of_task(task: Row) -> Totals:
     credits, started, finished = task["credits"], task["started_at"], task["finished_at"]
-    took = None if started is None or finished is None else finished - started
+    took = None if started is None or finished is None else max(finished - started, 0)
     return 1, credits is not None, credits or 0, took is not None, took or 0
 
 

@@ -7,8 +7,8 @@ from ..models import Batch, Row, Table
 from .conditions import NOTHING, Condition, holds, one_of, where
 
 # The columns that `admits` may read.
-TASK_SCOPE_COLUMNS = ("id", "user_id", "batch_id")
-BATCH_SCOPE_COLUMNS = ("id", "user_id")
+TASK_SCOPE_COLUMNS = ("id", "user_id", "batch_id", "reuse_feed", "batch_reuse_feed")
+BATCH_SCOPE_COLUMNS = ("id", "user_id", "reuse_feed")
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,8 @@ class Scope:
     user_id: str | None = None
     batch_id: str | None = None
     task_ids: tuple[str, ...] | None = None
+    # The feed number when a token was made. Its ids do not name records that reuse an id which was deleted later.
+    made_at: int = 0
 
     @cached_property
     def is_narrowed(self) -> bool:
@@ -28,12 +30,18 @@ class Scope:
     def _task_narrowing(self) -> list[Condition]:
         fields = (("user_id", self.user_id), ("batch_id", self.batch_id))
         narrowing = [where(column, "eq", value) for column, value in fields if value is not None]
-        return narrowing if self.task_ids is None else [*narrowing, one_of("id", self.task_ids)]
+        if self.batch_id is not None:
+            narrowing.append(where("batch_reuse_feed", "null_or_lte", self.made_at))
+        if self.task_ids is not None:
+            narrowing += [one_of("id", self.task_ids), where("reuse_feed", "null_or_lte", self.made_at)]
+        return narrowing
 
     @cached_property
     def _batch_narrowing(self) -> list[Condition]:
         fields = (("user_id", self.user_id), ("id", self.batch_id))
         narrowing = [where(column, "eq", value) for column, value in fields if value is not None]
+        if self.batch_id is not None:
+            narrowing.append(where("reuse_feed", "null_or_lte", self.made_at))
         return [NOTHING] if self.is_narrowed and not narrowing else narrowing
 
     @cached_property

@@ -137,6 +137,10 @@ class Statements:
                 return Sql(f"{column} IS {'NULL' if operator == 'null' else 'NOT NULL'}")
             case "any":
                 return Sql(dialect.any_of.format(column=column, values=next(placeholder)))
+            case "null_or_lte":
+                return Sql(f"COALESCE({column}, 0) <= {next(placeholder)}")
+            case "or_erased":
+                return Sql(f"({column} = {next(placeholder)} OR erased_user = {next(placeholder)})")
             case "each":
                 return Sql(f"{column} = each.value")
             case "past" | "short_of":

@@ -21,14 +21,14 @@ from ..sql.projections import projection_of
 from ..sql.statements import Shape
 
 HEADER_KEY = "tasktrail_export"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # A callback has a line of its own only where its record has been deleted.
 KINDS: dict[str, Table] = {"task": Task, "batch": Batch, "callback": Outbox}
 # What the header carries of the organization, so that numbers and time stamps keep rising after a restore.
 COUNTERS = ("inserted", "stamp")
 
 # These belong to the database, or follow from other columns.
-_LEFT_OUT = DERIVED_COLUMNS | {"org", "feed", "callback_receiver", "spread"}
+_LEFT_OUT = DERIVED_COLUMNS | {"org", "feed", "callback_receiver", "spread", "reuse_feed", "batch_reuse_feed", "erased_user"}
 # A page leaves out values over this size, and their rows are then read one by one. That bounds it in bytes.
 _PAGE_ROWS, _PAGE_VALUE_BYTES = 500, 8 * KIB
 _RANGE = (Lookup("number", "gt"), Lookup("number", "lte"))

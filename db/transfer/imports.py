@@ -8,9 +8,10 @@ from ..database import Database
 from ..errors import Code, Refusal
 from ..lifecycle import changed_task, differences, is_terminal, new_task
 from ..models import Batch, Row, Table, Task, blank_row, bulky_columns
+from ..rules.timeline import NO_ERROR
 from ..writes.inputs import size_of
 from ..writes.unit_of_work import Command, UnitOfWork
-from .merging import Snapshot, accepted_values, check_same_record, is_outdated
+from .snapshots import Snapshot, accepted_values, check_same_record, is_outdated
 
 Effect = Literal["new", "changed", "unchanged", "outdated"]
 
@@ -41,15 +42,14 @@ def _finished(batch: Row, at: int) -> Row:
 
 def _new_row(unit: UnitOfWork, model: Table, values: Row) -> Row:
     at = values.get("updated_at", unit.now)
+    values = {**values, **unit.reused(model, values["id"])}
     if model is Batch:
         return _finished({**blank_row(Batch), **values, "updated_at": at}, at)
     if batch_id := values.get("batch_id"):
         batch = check_takes_results(unit.batch(batch_id), batch_id, values["origin"])
-        values = {**values, "created_at": batch["created_at"], "finished_at": batch["finished_at"]}
-    # A start time set by the import would put an invented duration in the statistics.
-    task = new_task(values, at)
-    task["started_at"] = values.get("started_at")
-    return task
+        values |= {name: batch[name] for name in ("created_at", "finished_at")}
+        values["batch_reuse_feed"] = batch["reuse_feed"]
+    return new_task(values, at)
 
 
 def _changed_row(unit: UnitOfWork, known: Row, snapshot: Snapshot) -> Row | None:
@@ -60,7 +60,8 @@ def _changed_row(unit: UnitOfWork, known: Row, snapshot: Snapshot) -> Row | None
         return None
     if snapshot.model is Batch:
         return _finished({**known, **changes, "updated_at": at}, at)
-    return {**changed_task(known, changes, at), "started_at": changes.get("started_at", known["started_at"])}
+    # An error that the snapshot repeats is still named by it.
+    return changed_task(known, {**changes, **{name: accepted[name] for name in NO_ERROR if name in accepted}}, at)
 
 
 def _store(unit: UnitOfWork, snapshot: Snapshot) -> Effect:
@@ -86,6 +87,7 @@ def store_snapshots(snapshots: Sequence[Snapshot]) -> Command[Counter[Effect]]:
         task_ids=ids,
         batch_ids={*ids, *(snapshot.values["batch_id"] for snapshot in snapshots if "batch_id" in snapshot.values)},
         bulky=bulky_columns(Task) & given,
+        creates=True,
         rows=len(snapshots),
         size=sum([size_of(snapshot.values) for snapshot in snapshots]),
     )

@@ -6,20 +6,22 @@ the export's fingerprint, and its low bits are zero until the last piece is in, 
 
 from collections import Counter
 from collections.abc import Sequence
+from importlib import import_module
 
 from ..accounts import new_feed_epoch
 from ..database import Database
 from ..engines.base import Insert
 from ..errors import Code, Refusal
-from ..lifecycle import DEADLINE_PASSED, changed_task, is_terminal
-from ..models import ORDER_BITS, ORDER_MASK, Outbox, Row, Tombstone
+from ..lifecycle import DEADLINE_PASSED, changed_task, ending, is_terminal
+from ..models import ORDER_BITS, ORDER_MASK, Outbox, Row, Task, Tombstone
+from ..rules.timeline import with_preview
 from ..writes.inputs import size_of
-from ..writes.tasks import ending
 from ..writes.unit_of_work import Command, UnitOfWork
 from .exports import KINDS
 from .imports import Effect
-from .merging import Snapshot
+from .snapshots import Snapshot
 
+_FORMAT_2 = import_module("..migrations.0003_record", __package__)
 _RANDOM_BITS = 26
 FINGERPRINT_BITS = 62 - _RANDOM_BITS
 _RANDOM_MASK = (1 << _RANDOM_BITS) - 1
@@ -62,13 +64,24 @@ def _following_its_batch(unit: UnitOfWork, task: Row) -> Row | None:
     return changed_task(task, changes, unit.now)
 
 
-def restore_rows(records: Sequence[Snapshot]) -> Command[Counter[Effect]]:
+def _upgraded(unit: UnitOfWork, task: Row) -> Row:
+    """A task of format 1, as its migration leaves it."""
+    task = {**task, **_FORMAT_2.task_changes(task)}
+    # The API took only a parent that existed, and so that comes earlier in the export unless it was deleted.
+    if task["origin"] is None and task["parent_id"] is not None and unit.task(task["parent_id"]) is None:
+        task |= {"parent_id": "", "former_parent_id": task["parent_id"]}
+    return with_preview(task)
+
+
+def restore_rows(version: int, records: Sequence[Snapshot]) -> Command[Counter[Effect]]:
     def apply(unit: UnitOfWork) -> Counter[Effect]:
         org = unit.org["number"]
         callbacks: list[Row] = []
         effects = Counter[Effect]()
         for model, values, _ in records:
             row = {**values, "org": org, "number": org << ORDER_BITS | values["number"]}
+            if version == 1 and model is Task:
+                row = _upgraded(unit, row)
             known = None if model is Outbox else unit.task(row["id"]) or unit.batch(row["id"])
             if known and known["number"] != row["number"]:
                 raise Refusal(Code.CONFLICT, f"The id {row['id']!r} was taken while the export was being restored.")
@@ -88,6 +101,8 @@ def restore_rows(records: Sequence[Snapshot]) -> Command[Counter[Effect]]:
     ids = [record.values["id"] for record in records]
     size = sum([size_of(record.values) for record in records])
     batch_ids = {record.values.get("batch_id") or record.values["id"] for record in records}.union(ids)
+    if version == 1:
+        ids += [record.values["parent_id"] for record in records if record.values.get("parent_id")]
     return Command(apply, task_ids=ids, batch_ids=batch_ids, rows=len(records), size=size, alone=True)
 
 

@@ -15,7 +15,7 @@ from ..errors import Code, Refusal
 from ..limits import MIB
 from ..models import Outbox, Row, Table
 from .exports import KINDS
-from .merging import Snapshot
+from .snapshots import Snapshot
 
 PIECE_ROWS, PIECE_BYTES = 5_000, 8 * MIB
 _MODELS = list(KINDS.values())

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from ..columns import preview_of
 from ..errors import Code, Refusal
-from ..lifecycle import DEADLINE_PASSED, already_terminal, differences, finished_batch, is_terminal, settled_batch
+from ..lifecycle import DEADLINE_PASSED, already_terminal, differences, ending, finished_batch, is_terminal, settled_batch
 from ..models import Batch, Row, blank_row
 from ..sql.scope import Scope
 from ..statuses import METRIC_OF
 from .inputs import CheckedInput, digest_of, new_id
 from .replaced_values import with_unread
 from .sweeps import delete_tasks_of, end_tasks_of
-from .tasks import Outcome, add_task, ending, is_overdue, named_ids, not_found, repeated_task, taken
+from .tasks import Outcome, add_task, is_overdue, is_repeat, named_ids, not_found, repeated_task, taken
 from .unit_of_work import Command, UnitOfWork
 
 
@@ -71,7 +71,7 @@ def create_batch(item: CheckedInput, tasks: Sequence[CheckedInput], is_open: boo
 
     def apply(unit: UnitOfWork) -> Outcome:
         if given_id is not None and (earlier := unit.batch(given_id) or unit.task(given_id)):
-            if earlier["create_hash"] != digest:
+            if not unit.batch(given_id) or not is_repeat(earlier, digest):
                 raise taken(given_id).within(item.path)
             return Outcome(earlier, False)
         limit, running = unit.org["max_running_batches"], unit.running_batches
@@ -80,7 +80,7 @@ def create_batch(item: CheckedInput, tasks: Sequence[CheckedInput], is_open: boo
             raise Refusal(Code.CONCURRENCY_LIMIT_REACHED, reason, limit=limit, running=running)
         batch_id = given_id or new_id("batch")
         own = {"id": batch_id, "created_at": unit.now, "create_hash": digest}
-        unit.put_batch({**blank_row(Batch), **item.values_at(unit.now), **own})
+        unit.put_batch({**blank_row(Batch), **item.values_at(unit.clock_time), **own, **unit.reused(Batch, batch_id)})
         field = f"{item.path}.tasks"
         _fill(unit, batch_id, tasks, field)
         batch = _existing(unit, batch_id, field)
@@ -91,6 +91,7 @@ def create_batch(item: CheckedInput, tasks: Sequence[CheckedInput], is_open: boo
         task_ids=named_ids([item, *tasks], "id", "parent_id"),
         batch_ids=named_ids([item, *tasks], "id"),
         counts_running_batches=True,
+        creates=True,
         rows=len(tasks) + 1,
         size=sum(each.size for each in (item, *tasks)),
     )
@@ -106,6 +107,7 @@ def add_batch_tasks(batch_id: str, tasks: Sequence[CheckedInput]) -> Command[Out
         task_ids=named_ids(tasks, "id", "parent_id"),
         batch_ids=[batch_id, *named_ids(tasks, "id")],
         requests=[(batch_id, request_id) for request_id in named_ids(tasks, "request_id")],
+        creates=True,
         rows=len(tasks),
         size=sum(task.size for task in tasks),
     )
@@ -130,6 +132,8 @@ def update_batch(item: CheckedInput) -> Command[Outcome]:
         changes = differences(Batch, with_unread(batch, item.values), item.values)
         if not changes:
             return Outcome(batch, False)
+        if batch["erased_at"] is not None:
+            raise already_terminal("batch", batch, "it is erased, and takes no content", f"{item.path}.id")
         return Outcome(unit.put_batch({**batch, **changes}), True)
 
     return Command(apply, batch_ids=[batch_id], replacing=[(Batch, item.values)], size=item.size)
@@ -137,9 +141,15 @@ def update_batch(item: CheckedInput) -> Command[Outcome]:
 
 def _with_tasks_ended(unit: UnitOfWork, batch: Row, status: str, reason: str | None) -> Row:
     # A reason may have a megabyte, and a batch a hundred thousand tasks to copy it to.
-    end_tasks_of(unit, batch, status, reason and preview_of(reason))
+    end_tasks_of(unit, batch, ending(status, reason and preview_of(reason)))
     metric = METRIC_OF[status]
     return {**batch, "pending": 0, "processing": 0, metric: batch[metric] + batch["pending"] + batch["processing"]}
+
+
+def cancelled_batch(unit: UnitOfWork, batch: Row, reason: str | None) -> Row:
+    """Cancel a live batch's tasks, and give its new row. The calling command must run alone."""
+    batch = {**_with_tasks_ended(unit, batch, "CANCELLED", reason), **({"failure_reason": reason} if reason else {})}
+    return finished_batch(batch, "CANCELLED", unit.now)
 
 
 def cancel_batch(scope: Scope, batch_id: str, reason: str | None) -> Command[Outcome]:
@@ -153,8 +163,7 @@ def cancel_batch(scope: Scope, batch_id: str, reason: str | None) -> Command[Out
             return Outcome(batch, False)
         if is_terminal(batch):
             raise already_terminal("batch", batch, "it cannot be cancelled", "id")
-        batch = {**_with_tasks_ended(unit, batch, "CANCELLED", reason), **ending("CANCELLED", reason)}
-        return Outcome(unit.put_batch(finished_batch(batch, "CANCELLED", unit.now)), True)
+        return Outcome(unit.put_batch(cancelled_batch(unit, batch, reason)), True)
 
     return Command(apply, batch_ids=[batch_id], alone=True)
 
@@ -162,7 +171,7 @@ def cancel_batch(scope: Scope, batch_id: str, reason: str | None) -> Command[Out
 def time_out_batch(batch_id: str) -> Command[None]:
     def apply(unit: UnitOfWork) -> None:
         batch = unit.batch(batch_id)
-        if batch is not None and is_overdue(batch, unit.now):
+        if batch is not None and is_overdue(batch, "deadline", unit.clock_time):
             cut_short = batch["pending"] or batch["processing"] or not batch["total"]
             batch = _closed(_with_tasks_ended(unit, batch, "TIMED_OUT", DEADLINE_PASSED), unit.now)
             unit.put_batch({**batch, "failure_reason": DEADLINE_PASSED} if cut_short else batch)

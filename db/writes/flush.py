@@ -37,11 +37,11 @@ def _changed_columns(before: Row, after: Row) -> list[str]:
 def _due_callbacks(unit: UnitOfWork) -> list[Row]:
     due: list[Row] = []
     for model, changes in unit.changes.items():
-        for number, (old, new) in changes.items():
-            # A record may turn terminal and be deleted in one group.
-            last = new or unit.tombstones[number]
-            if last["callback_status"] in UNDELIVERED and is_terminal(last) and not (old and is_terminal(old)):
-                due.append({**last, "is_batch": model is Batch, "due_at": unit.now})
+        for old, new in changes.values():
+            if new and new["callback_status"] in UNDELIVERED and is_terminal(new):
+                # A report may bring the callback after the outcome.
+                was_queued = old and is_terminal(old) and old["callback_status"]
+                due += [] if was_queued else [{**new, "is_batch": model is Batch, "due_at": unit.clock_time}]
     return due
 
 
@@ -76,6 +76,8 @@ class Flush:
                 names, rows = updates[bulky_columns(model).intersection(changed)]
                 names.update(changed)
                 rows.append(new)
+                if old["callback_status"] in UNDELIVERED and new["callback_status"] is None:
+                    self._stale[Outbox].append(number)
             elif new:
                 created.append(new)
             elif old:
@@ -87,10 +89,10 @@ class Flush:
     def _search_bodies(self) -> list[Row]:
         bodies: list[Row] = []
         for number, (old, new) in self._unit.changes[Task].items():
-            if not old or not new or old.get("text") != new.get("text"):
+            if not old or not new or old.get("text") != new.get("text") or old["erased_at"] != new["erased_at"]:
                 if old:
                     self._stale[TaskSearch].append(number)
-                if new:
+                if new and new["erased_at"] is None:
                     body = search_body(new["id"], new["text"])
                     bodies.append({"number": number, "is_long": len(body) > LONG_BODY, "body": body})
         return bodies

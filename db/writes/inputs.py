@@ -35,6 +35,14 @@ def stored_values(model: Table, given: Row, limits: Limits) -> dict[str, Any]:
     return values
 
 
+def _duration(given: Row, name: str) -> int | None:
+    """Seconds as microseconds."""
+    if (seconds := given.get(name)) is not None and not 0 < seconds <= LONGEST_TIMEOUT_SECONDS:
+        reason = f"Expected more than 0 and at most {LONGEST_TIMEOUT_SECONDS:,} seconds."
+        raise Refusal(Code.BAD_INPUT, reason, api_name(name))
+    return None if seconds is None else round(seconds * SECOND)
+
+
 @dataclass
 class CheckedInput:
     """The input of a create or an update. `path` is where the caller put it, such as `inputs[3]`."""
@@ -51,12 +59,11 @@ class CheckedInput:
     @classmethod
     def of(cls, model: Table, path: str, given: Row, limits: Limits) -> Self:
         try:
-            seconds = given.get("timeout_seconds")
-            if seconds is not None and not 0 < seconds <= LONGEST_TIMEOUT_SECONDS:
-                reason = f"Expected more than 0 and at most {LONGEST_TIMEOUT_SECONDS:,} seconds."
-                raise Refusal(Code.BAD_INPUT, reason, "timeoutSeconds")
+            timeout = _duration(given, "timeout_seconds")
             columns = columns_of(model)
             values = stored_values(model, {name: value for name, value in given.items() if name in columns}, limits)
+            if "lease_seconds" in given:
+                values["lease_length"] = _duration(given, "lease_seconds")
             if values.get("callback_url") is not None:
                 try:
                     values["callback_receiver"] = receiver_of(values["callback_url"])
@@ -65,7 +72,7 @@ class CheckedInput:
                 values |= {"callback_status": "WAITING", "callback_attempts": 0}
         except Refusal as refusal:
             raise refusal.within(path) from None
-        return cls(model, path, given, values, None if seconds is None else round(seconds * SECOND))
+        return cls(model, path, given, values, timeout)
 
     @property
     def size(self) -> int:
@@ -78,14 +85,24 @@ class CheckedInput:
         meaning = {
             name: self.given[name] if isinstance(columns[name], Json) else value
             for name, value in self.values.items()
-            if name in self.given and value != columns[name].default
+            if (name in self.given or name == "lease_length") and value != columns[name].default
         }
         return digest_of([meaning, self.timeout])
 
-    def values_at(self, now: int) -> dict[str, Any]:
-        if "timeout_seconds" not in self.given:
-            return self.values
-        return {**self.values, "deadline": None if self.timeout is None else now + self.timeout}
+    @property
+    def exact_digest(self) -> str:
+        """The same only for the very same update, with its nulls and its fences."""
+        fences = [self.given.get(name) for name in ("expected_version", "expected_attempt")]
+        return digest_of([self.values, "timeout_seconds" in self.given, self.timeout, fences])[:20]
+
+    def values_at(self, time: int) -> dict[str, Any]:
+        """The values, with the deadline and the end of the lease counted from a time."""
+        values = dict(self.values)
+        if "timeout_seconds" in self.given:
+            values["deadline"] = None if self.timeout is None else time + self.timeout
+        if "lease_length" in values:
+            values["lease_expires_at"] = None if values["lease_length"] is None else time + values["lease_length"]
+        return values
 
 
 def size_of(values: Row) -> int:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from ..engines.base import Transaction
+from ..errors import Code, Refusal
 from ..models import Batch, Organization, Row, Table, Task, columns_of, light_columns
 from ..sql.statements import Statements
 from .replaced_values import ReplacedValues, measuring
@@ -27,7 +28,20 @@ def _loading(
 
 async def lock(transaction: Transaction, statements: Statements, org: int) -> Row:
     sql = _loading(statements, Organization, _NONE, _NONE, ("number", "eq")) + statements.dialect.lock_row
-    return (await transaction.fetch(sql, (org,)))[0]
+    (row,) = await transaction.fetch(sql, (org,))
+    if row["deleted_at"] is not None:
+        raise Refusal(Code.UNAUTHENTICATED, "This organization has been deleted.")
+    return row
+
+
+async def _load_deleted(transaction: Transaction, unit: UnitOfWork, commands: Sequence[Command[Any]]) -> None:
+    named = {name for command in commands if command.creates for name in (*command.task_ids, *command.batch_ids)}
+    if free := named - unit.records[Task].keys() - unit.records[Batch].keys():
+        sql = (
+            "SELECT id, MAX(feed) AS feed, MAX(version) AS version, MAX(attempt) AS attempt FROM tombstone"
+            f" WHERE org = $1 AND {unit.statements.dialect.any_of.format(column='id', values='$2')} GROUP BY id"
+        )
+        unit.deleted = {row["id"]: row for row in await transaction.fetch(sql, (unit.org["number"], list(free)))}
 
 
 async def load(transaction: Transaction, unit: UnitOfWork, commands: Sequence[Command[Any]]) -> None:
@@ -65,6 +79,8 @@ async def load(transaction: Transaction, unit: UnitOfWork, commands: Sequence[Co
     await fetch(Batch, id=batch_ids)
     if replaced.has_gaps:
         await replaced.load_same_sized()
+    if unit.org["feed_deleted"] > unit.org["feed_pruned"]:
+        await _load_deleted(transaction, unit, commands)
 
     if unit.org["max_running_batches"] is not None and any(command.counts_running_batches for command in commands):
         # These conditions are those of a partial index, which SQLite uses only if they are spelled the same.

@@ -14,8 +14,8 @@ from .unit_of_work import Command, UnitOfWork
 
 # Values that come to no more than this are loaded with their rows.
 LOADED_BYTES = 8 * MIB
-# Stands for a value that was not loaded. No bulky value equals it.
-_UNREAD = False
+# Stands for a value that was not loaded. It is not null, and no value equals it.
+_UNREAD = b""
 _BY_NUMBER = ("number", "any")
 
 
@@ -26,6 +26,10 @@ def bulky_in(model: Table, values: Row) -> list[str]:
 def with_unread(row: Row, values: Row) -> Row:
     """The row to compare an update with. An old value that was not loaded differs from the new one."""
     return row if values.keys() <= row.keys() else {**dict.fromkeys(values, _UNREAD), **row}
+
+
+def without_unread(row: Row) -> Row:
+    return {name: value for name, value in row.items() if value is not _UNREAD}
 
 
 def measuring(

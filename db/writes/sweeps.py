@@ -38,40 +38,54 @@ def _of_tasks(unit: UnitOfWork, where: str) -> str:
     return unit.statements.dialect.among.format(column="number", query=f"SELECT number FROM task WHERE {where}")
 
 
-def end_tasks_of(unit: UnitOfWork, batch: Row, status: str, reason: str | None) -> None:
-    """Give each live task a terminal status, as `lifecycle.changed_task` would."""
+def end_tasks_of(unit: UnitOfWork, batch: Row, ending: Row) -> None:
+    """Give each live task the values of `lifecycle.ending`, as `changed_task` would."""
     batch_key, now = (batch["org"], batch["id"]), unit.now
-    given_reason = unit.statements.dialect.write_bulky.format("$6")
+    values = [ending[name] for name in ("status", "failure_reason", "failure_preview", "error_code")]
     start = "CASE WHEN started_at > created_at THEN started_at ELSE created_at END"
     update = (
-        f"UPDATE task SET feed = number + $3, status = $4, version = version + 1, updated_at = $5,"
-        f" finished_at = CASE WHEN {start} > $5 THEN {start} ELSE $5 END,"
-        f" failure_reason = COALESCE({given_reason}, failure_reason) WHERE {_LIVE_IN_BATCH}"
+        f"UPDATE task SET feed = number + $3, version = version + 1, updated_at = $4,"
+        f" finished_at = CASE WHEN {start} > $4 THEN {start} ELSE $4 END, status = $5,"
+        f" failure_reason = {unit.statements.dialect.write_bulky.format('$6')}, failure_preview = $7, error_code = $8,"
+        f" failure_detail = NULL, lease_expires_at = NULL, lease_length = NULL WHERE {_LIVE_IN_BATCH}"
     )
     touch_tags = touching(_of_tasks(unit, _LIVE_IN_BATCH), "$3")
     ended = f"{_IN_BATCH} AND (feed = number + $3) IS TRUE"
-    queue = _copy("outbox", list(blank_row(Outbox)), {"is_batch": "FALSE", "due_at": "updated_at"})
+    queue = _copy("outbox", list(blank_row(Outbox)), {"is_batch": "FALSE", "due_at": "CAST($4 AS BIGINT)"})
 
     async def step(transaction: Transaction) -> None:
         shift = await _feed_shift(transaction, unit, batch_key)
         await _count(transaction, unit, _LIVE_IN_BATCH, batch_key, -1)
         await transaction.fetch(touch_tags, (*batch_key, now))
-        await transaction.fetch(update, (*batch_key, shift, status, now, reason))
+        await transaction.fetch(update, (*batch_key, shift, now, *values))
         await _count(transaction, unit, ended, (*batch_key, shift), 1)
-        await transaction.fetch(f"{queue} WHERE {ended} AND callback_status = 'WAITING'", (*batch_key, shift))
+        await transaction.fetch(f"{queue} WHERE {ended} AND callback_status = 'WAITING'", (*batch_key, shift, unit.clock_time))
 
     unit.steps.append(step)
+
+
+def _detaching(parents: str) -> str:
+    return f"UPDATE task SET former_parent_id = parent_id, parent_id = '' WHERE org = $1 AND {parents}"
+
+
+def detach_children(unit: UnitOfWork, parent_ids: list[str]) -> None:
+    """So that a task which reuses one of these ids does not adopt them."""
+    sql = _detaching(unit.statements.dialect.any_of.format(column="parent_id", values="$2"))
+    unit.steps.append(lambda transaction: transaction.fetch(sql, (unit.org["number"], parent_ids)))
 
 
 def delete_tasks_of(unit: UnitOfWork, batch: Row) -> None:
     batch_key, now = (batch["org"], batch["id"]), unit.now
     special = {"feed": "number + $3", "deleted_at": "CAST($4 AS BIGINT)", "is_batch": "FALSE"}
     add_tombstones = _copy("tombstone", list(blank_row(Tombstone)), special)
+    children = unit.statements.dialect.among.format(column="parent_id", query=f"SELECT id FROM task WHERE {_IN_BATCH}")
 
     async def step(transaction: Transaction) -> None:
         shift = await _feed_shift(transaction, unit, batch_key)
         await _count(transaction, unit, _IN_BATCH, batch_key, -1)
         await transaction.fetch(f"{add_tombstones} WHERE {_IN_BATCH}", (*batch_key, shift, now))
+        unit.org["feed_deleted"] = unit.org["feed"]
+        await transaction.fetch(_detaching(children), batch_key)
         for table in map(table_of, SIDE_TABLES):
             await transaction.fetch(f"DELETE FROM {table} WHERE {_of_tasks(unit, _IN_BATCH)}", batch_key)
         await transaction.fetch(f"DELETE FROM task WHERE {_IN_BATCH}", batch_key)

@@ -1,24 +1,21 @@
-"""The commands that create, update, cancel, time out and delete tasks."""
+"""The commands that create, update, cancel, expire and delete tasks."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+import orjson
+
 from ..errors import Code, Refusal
-from ..lifecycle import (
-    DEADLINE_PASSED,
-    already_terminal,
-    changed_task,
-    check_times,
-    is_terminal,
-    new_task,
-    updated_task,
-)
+from ..lifecycle import DEADLINE_PASSED, already_terminal, changed_task, check_times, ending, is_terminal, new_task
+from ..rules.merging import merged_labels
+from ..rules.updates import Fence, is_late, updated_task
+from .sweeps import detach_children
 from ..limits import Limits
-from ..models import Row, Task
+from ..models import Row, Task, blank_row
 from ..sql.scope import Scope
 from .inputs import CheckedInput, new_id
-from .replaced_values import bulky_in, with_unread
+from .replaced_values import bulky_in, with_unread, without_unread
 from .unit_of_work import Command, UnitOfWork
 
 _SELECTORS = ("id", "batch_id", "request_id")
@@ -45,6 +42,11 @@ def named_ids(inputs: Sequence[CheckedInput], *columns: str) -> list[str]:
     return [name for item in inputs for column in columns if (name := item.values.get(column)) is not None]
 
 
+def is_repeat(earlier: Row, digest: str | None) -> bool:
+    """An erased record has no digest left to compare with. Any create of its id changes nothing."""
+    return earlier["erased_at"] is not None or earlier["create_hash"] == digest
+
+
 def repeated_task(unit: UnitOfWork, item: CheckedInput, batch_id: str | None) -> Row | None:
     """The task that an earlier create made from the same input."""
     task_id, request_id = item.values.get("id"), item.values.get("request_id")
@@ -52,14 +54,16 @@ def repeated_task(unit: UnitOfWork, item: CheckedInput, batch_id: str | None) ->
     name, field = task_id, "id"
     if earlier is None and batch_id is not None and request_id is not None:
         earlier, name, field = unit.requested(batch_id, request_id), request_id, "requestId"
-    if earlier is not None and (earlier["create_hash"] != item.digest or earlier.get("batch_id") != batch_id):
+    if earlier is not None and ("attempt" not in earlier or not is_repeat(earlier, item.digest) or earlier.get("batch_id") != batch_id):
         raise taken(str(name), field)
     return earlier
 
 
 def add_task(unit: UnitOfWork, item: CheckedInput, batch: Row | None) -> Row:
-    values = dict(item.values_at(unit.now))
-    check_times(values.get("status", "PENDING"), values)
+    values = item.values_at(unit.clock_time)
+    check_times(blank_row(Task), values, unit.clock_time)
+    if "labels" in values:
+        values["labels"] = merged_labels("{}", orjson.loads(values["labels"]))
     if values.get("parent_id") is not None and unit.task(values["parent_id"]) is None:
         raise not_found("task", values["parent_id"], "parentId")
     if batch is not None:
@@ -69,12 +73,13 @@ def add_task(unit: UnitOfWork, item: CheckedInput, batch: Row | None) -> Row:
             if values.get("user_id") not in (None, batch["user_id"]):
                 raise Refusal(Code.BAD_INPUT, f"The batch's tasks all belong to {batch['user_id']!r}.", "userId")
             values["user_id"] = batch["user_id"]
-        values["batch_id"] = batch["id"]
+        values["batch_id"], values["batch_reuse_feed"] = batch["id"], batch["reuse_feed"]
     elif values.get("request_id") is not None:
         raise Refusal(Code.BAD_INPUT, "Only a task in a batch has a requestId; use id or externalId.", "requestId")
     if values.get("id") is not None or values.get("request_id") is not None:
         values["create_hash"] = item.digest
     values["id"] = values.get("id") or new_id("task")
+    values |= unit.reused(Task, values["id"])
     return unit.put_task(new_task(values, unit.now))
 
 
@@ -95,6 +100,7 @@ def create_tasks(inputs: Sequence[CheckedInput]) -> Command[list[Outcome]]:
         apply,
         task_ids=named_ids(inputs, "id", "parent_id"),
         batch_ids=named_ids(inputs, "id"),
+        creates=True,
         rows=len(inputs),
         size=sum(item.size for item in inputs),
     )
@@ -132,12 +138,19 @@ def _update(unit: UnitOfWork, item: CheckedInput) -> Outcome:
         task = _selected(unit, item)
         if item.given.get("status", "") is None:
             raise Refusal(Code.BAD_INPUT, "A task always has a status; leave it out to keep it.", "status")
-        values = {name: value for name, value in item.values_at(unit.now).items() if name not in _SELECTORS}
+        if item.refusal:
+            return Outcome(task, False, item.refusal)
+        values = {name: value for name, value in item.values_at(unit.clock_time).items() if name not in _SELECTORS}
+        if item.given.get("labels") is not None:
+            values["labels"] = merged_labels(task["labels"], orjson.loads(values["labels"]))
+        fence = Fence(item.given.get("expected_version"), item.given.get("expected_attempt"))
+        digest = item.exact_digest if fence != (None, None) or is_late(task, values) else ""
         known = with_unread(task, values)
-        updated = updated_task(known, values, item.given.get("expected_version"), unit.now)
+        updated, refusal = updated_task(known, values, fence, digest, unit.now, unit.clock_time)
     except Refusal as refusal:
         return Outcome(task, False, item.refusal or refusal.within(item.path))
-    return Outcome(task, False, item.refusal) if updated is known else Outcome(unit.put_task(updated), True)
+    stored = task if updated is known else unit.put_task(updated if known is task else without_unread(updated))
+    return Outcome(stored, stored is not task and not refusal, refusal and refusal.within(item.path))
 
 
 def update_tasks(inputs: Sequence[CheckedInput]) -> Command[list[Outcome]]:
@@ -151,10 +164,6 @@ def update_tasks(inputs: Sequence[CheckedInput]) -> Command[list[Outcome]]:
         rows=len(inputs),
         size=sum(item.size for item in inputs),
     )
-
-
-def ending(status: str, reason: str | None) -> Row:
-    return {"status": status} if reason is None else {"status": status, "failure_reason": reason}
 
 
 def cancel_task(scope: Scope, task_id: str, reason: str | None) -> Command[Outcome]:
@@ -171,36 +180,51 @@ def cancel_task(scope: Scope, task_id: str, reason: str | None) -> Command[Outco
     return Command(apply, task_ids=[task_id], size=len(reason or ""))
 
 
-def is_overdue(record: Row, now: int) -> bool:
-    return not is_terminal(record) and record["deadline"] is not None and record["deadline"] <= now
+def is_overdue(record: Row, column: str, clock_time: int) -> bool:
+    return not is_terminal(record) and record[column] is not None and record[column] <= clock_time
 
 
 def time_out_tasks(task_ids: Sequence[str]) -> Command[None]:
     """Each task is checked again under the lock: it may have finished, or been given more time."""
 
     def apply(unit: UnitOfWork) -> None:
-        for task_id in task_ids:
-            task = unit.task(task_id)
-            if task is not None and is_overdue(task, unit.now):
+        for task in map(unit.task, task_ids):
+            if task is not None and is_overdue(task, "deadline", unit.clock_time):
                 unit.put_task(changed_task(task, ending("TIMED_OUT", DEADLINE_PASSED), unit.now))
 
     return Command(apply, task_ids=task_ids, rows=len(task_ids))
+
+
+def lapse_leases(task_ids: Sequence[str]) -> Command[None]:
+    def apply(unit: UnitOfWork) -> None:
+        for task in map(unit.task, task_ids):
+            if task and task["status"] != "UNKNOWN" and is_overdue(task, "lease_expires_at", unit.clock_time):
+                unit.put_task(changed_task(task, {"status": "UNKNOWN"}, unit.now, is_lapse=True))
+
+    return Command(apply, task_ids=task_ids, rows=len(task_ids))
+
+
+def remove_tasks(unit: UnitOfWork, tasks: Sequence[Row]) -> None:
+    """The calling command must run alone."""
+    for task in tasks:
+        unit.delete(Task, task)
+    detach_children(unit, [task["id"] for task in tasks])
 
 
 def delete_tasks(task_ids: Sequence[str]) -> Command[list[str]]:
     """Gives the ids that were deleted. An unknown id is skipped, so that the call is safe to repeat."""
 
     def apply(unit: UnitOfWork) -> list[str]:
-        deleted: list[str] = []
+        deleted: dict[str, Row] = {}
         for ordinal, task_id in enumerate(task_ids):
             task = unit.task(task_id)
             if task is None:
                 continue
             if task["batch_id"] is not None:
-                reason = f"The task {task_id!r} belongs to the batch {task['batch_id']!r}; use deleteBatch."
+                reason = f"The task {task_id!r} belongs to the batch {task['batch_id']!r}; use deleteBatch or eraseTasks."
                 raise Refusal(Code.CONFLICT, reason, f"ids[{ordinal}]")
-            unit.delete(Task, task)
-            deleted.append(task_id)
-        return deleted
+            deleted[task_id] = task
+        remove_tasks(unit, list(deleted.values()))
+        return list(deleted)
 
-    return Command(apply, task_ids=task_ids, rows=len(task_ids))
+    return Command(apply, task_ids=task_ids, rows=len(task_ids), alone=True)

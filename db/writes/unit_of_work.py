@@ -10,11 +10,15 @@ from ..engines.base import Transaction
 from ..lifecycle import is_terminal, recounted_batch, settled_batch
 from ..limits import Limits
 from ..models import ORDER_BITS, ORDER_MASK, Batch, Row, Table, Task
+from ..rules.timeline import after_deleted
+from ..times import SECOND
 from ..sql.rollups import RollupChanges
 from ..sql.statements import Statements
 
 T = TypeVar("T")
 _ABSENT: Any = object()
+# A stamp that is further ahead of the clock than this came from a wrong clock, and is not followed.
+MOST_SKEW = 5 * SECOND
 
 
 @dataclass(slots=True)
@@ -32,6 +36,8 @@ class Command(Generic[T]):
     # value, so that a repeat is recognised.
     replacing: Collection[tuple[Table, Row]] = ()
     counts_running_batches: bool = False
+    # Whether it may create records under `task_ids` or `batch_ids`, and so needs their tombstones.
+    creates: bool = False
     # What the command counts for against the limits of a queue and a group.
     rows: int = 1
     size: int = 0
@@ -56,14 +62,19 @@ class UnitOfWork:
         # By number: a row as the database has it, and as it is to be. None is no row.
         self.changes: dict[Table, dict[int, tuple[Row | None, Row | None]]] = {Task: {}, Batch: {}}
         self.tombstones: dict[int, Row] = {}
-        self._clock_time = clock_time
+        # For each id that was deleted within the last week: the highest `feed`, `version` and `attempt` that it had.
+        self.deleted: dict[str, Row] = {}
+        # Deadlines, leases and callbacks follow the clock. `now` is the stamp that orders changes.
+        self.clock_time = clock_time
+        if org["stamp"] > clock_time + MOST_SKEW:
+            self.org["stamp"] = clock_time - 1
         self._undo: list[tuple[dict[Any, Any], Any, Any]] = []
-        self.now: int = max(clock_time, org["stamp"])
+        self.now: int = max(clock_time, self.org["stamp"])
 
     @contextmanager
     def command(self) -> Generator[None]:
         """Give a command a time stamp later than every earlier one, and undo what it did if it raises."""
-        self.now = max(self._clock_time, self.org["stamp"] + 1)
+        self.now = max(self.clock_time, self.org["stamp"] + 1)
         org, running, steps = dict(self.org), self.running_batches, len(self.steps)
         self._undo.clear()
         try:
@@ -93,6 +104,13 @@ class UnitOfWork:
     def requested(self, batch_id: str, request_id: str) -> Row | None:
         task_id = self.requests.get((batch_id, request_id))
         return None if task_id is None else self.task(task_id)
+
+    def reused(self, model: Table, record_id: str) -> Row:
+        """The values that a new record starts from, so that nothing of a deleted one with its id fits it."""
+        if (deleted := self.deleted.get(record_id)) is None:
+            return {}
+        numbering = after_deleted(deleted["attempt"] or 0, deleted["version"]) if deleted["version"] else {}
+        return {"reuse_feed": deleted["feed"], **(numbering if model is Task else {})}
 
     def take_feed(self, amount: int = 1) -> int:
         """Reserve feed numbers, and give the first."""
@@ -134,10 +152,12 @@ class UnitOfWork:
         return self.put(Batch, {**batch, "updated_at": self.now})
 
     def delete(self, model: Table, row: Row) -> None:
+        """The calling command must run alone, and must detach a task's children."""
         self._record(model, row["number"], row, None)
         self._set(self.records[model], row["id"], None)
         tombstone = {**row, "feed": self.take_feed(), "deleted_at": self.now, "is_batch": model is Batch}
         self._set(self.tombstones, row["number"], tombstone)
+        self.org["feed_deleted"] = tombstone["feed"]
 
     def _record(self, model: Table, number: int, old: Row | None, new: Row | None) -> None:
         changes = self.changes[model]

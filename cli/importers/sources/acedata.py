@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from ....db.transfer.merging import Snapshot
+from ....db.transfer.snapshots import Snapshot
 from ..reading import Record, RecordReader, Source, bad_input, parse_object
 
 

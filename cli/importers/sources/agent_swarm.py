@@ -1,7 +1,7 @@
 """Tasks from agent-swarm's `GET /api/tasks`, as full rows or as its abridged ("slim") rows."""
 
 from ....db.statuses import TERMINAL
-from ....db.transfer.merging import Snapshot
+from ....db.transfer.snapshots import Snapshot
 from ..reading import RecordReader, Source, parse_keyword
 
 _STATUSES = {

@@ -1,6 +1,6 @@
 """Anthropic's message batches, and the lines of their results."""
 
-from ....db.transfer.merging import Snapshot
+from ....db.transfer.snapshots import Snapshot
 from ..reading import RecordReader, Source, batch_source, parse_count, parse_keyword, parse_object
 
 _ORIGIN = "Anthropic"

@@ -1,7 +1,7 @@
 """The results of Fotor's `get_task`. They have no timestamps."""
 
 from ....db.statuses import TERMINAL
-from ....db.transfer.merging import Snapshot
+from ....db.transfer.snapshots import Snapshot
 from ..reading import RecordReader, Source, bad_input, parse_keyword
 
 _STATUSES = {

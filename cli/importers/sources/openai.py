@@ -1,7 +1,7 @@
 """OpenAI's batch objects, and the lines of their output and error files."""
 
 from ....db.statuses import TERMINAL
-from ....db.transfer.merging import Snapshot
+from ....db.transfer.snapshots import Snapshot
 from ..reading import RecordReader, Source, batch_source, parse_count, parse_keyword, parse_object
 
 _ORIGIN = "OpenAI"

@@ -6,7 +6,7 @@ from typing import cast
 from ....db.errors import Refusal
 from ....db.models import Task
 from ....db.statuses import TERMINAL, BatchStatus
-from ....db.transfer.merging import Snapshot
+from ....db.transfer.snapshots import Snapshot
 from ..reading import Record, RecordReader, Source, bad_input, batch_source, parse_count, parse_keyword, parse_object
 
 _ORIGIN = "sync.so"

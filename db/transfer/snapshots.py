@@ -7,11 +7,9 @@ from ..derived import DERIVED_COLUMNS
 from ..errors import Code, Refusal
 from ..lifecycle import is_terminal
 from ..limits import Limits
+from ..rules.merging import merged_values
 from ..models import Batch, Row, Table, Task, encode_values, table_of
 
-# No task may leave a scope or a watched set, so these are filled in where they are null and never changed. Filling
-# in is needed because some sources, such as Fotor, report a task's type late.
-_FIXED = frozenset({"created_at", "user_id", "application_id", "type", "is_heartbeat"})
 # Gaining a parent would take a task out of the set `hasParent: false`.
 _NEVER_TAKEN = ("parent_id", *DERIVED_COLUMNS)
 # These describe one state of the work, so an outdated snapshot cannot fill them in.
@@ -61,11 +59,6 @@ def is_outdated(known: Row, snapshot: Snapshot) -> bool:
     return "updated_at" in given and given["updated_at"] < known["updated_at"]
 
 
-def _is_cut_from(short: str | None, full: str | None) -> bool:
-    # A cut through an emoji leaves half of it, which is stored as U+FFFD.
-    return bool(short and full and short.endswith("…") and full.startswith(short[:-1].removesuffix("\ufffd")))
-
-
 def _metadata(known: str | None, snapshot: Snapshot, is_update: bool, outdated: bool, limits: Limits) -> str | None:
     given: str | None = snapshot.values.get("metadata")
     if known == given:
@@ -85,22 +78,13 @@ def _metadata(known: str | None, snapshot: Snapshot, is_update: bool, outdated: 
 
 def accepted_values(known: Row, snapshot: Snapshot, limits: Limits) -> dict[str, Any]:
     """The values to take. A snapshot updates a live record unless it is outdated; otherwise it only fills nulls."""
-    given = snapshot.values
     outdated = is_outdated(known, snapshot)
     is_update = not outdated and not is_terminal(known)
-    accepted = {
-        name: value
-        for name, value in given.items()
-        if (is_update and name not in _FIXED) or (known.get(name) is None and not (outdated and name in _STATE_COLUMNS))
-    }
+    accepted = merged_values(known, snapshot.values, lambda _: is_update, _STATE_COLUMNS if outdated else ())
     for name in _NEVER_TAKEN:
         accepted.pop(name, None)
-    if snapshot.model is Task and "text" in given:
-        if _is_cut_from(known.get("text"), given["text"]):
-            accepted["text"] = given["text"]
-        elif given["text"] is None or _is_cut_from(given["text"], known.get("text")):
-            accepted.pop("text", None)
-    accepted["metadata"] = _metadata(known.get("metadata"), snapshot, is_update, outdated, limits)
+    if known.get("erased_at") is None:
+        accepted["metadata"] = _metadata(known.get("metadata"), snapshot, is_update, outdated, limits)
     return accepted
 
 
