@@ -1,6 +1,7 @@
 """Making a database several times larger by repeating its tasks in SQL, over the same year and the same users."""
 
-from tasktrail.db.models import SIDE_TABLES, Task, blank_row, table_of
+from tasktrail.db.engines.sqlite_large_values import VALUE
+from tasktrail.db.models import SIDE_TABLES, Task, blank_row, bulky_columns, table_of
 from tasktrail.db.sql.rollups import MEASURES
 
 SHIFT = 10_000_000
@@ -18,6 +19,8 @@ def _repeat(copy, turn, last):
     """The copies' batches are not made: no benchmark at this size follows a task to its batch."""
     shift = turn * SHIFT
     special = {name: f"{name} + {shift}" for name in _NUMBERS} | {name: f"{name} || '-{turn}'" for name in _UNIQUE}
+    if not copy.name:
+        special |= {name: VALUE.format(name) for name in bulky_columns(Task)}
     for model in _MODELS:
         table, names = table_of(model), list(blank_row(model))
         values = ", ".join(special.get(name, name) for name in names)

@@ -1,7 +1,9 @@
 """What the commands share: opening the database, progress bars and the `--org` option."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import logging
+from collections.abc import Awaitable, Callable, Generator
+from contextlib import contextmanager
 from typing import Annotated, TypeVar
 
 import typer
@@ -9,8 +11,10 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from ..db.database import Database, open_database
+from ..db.engines import progress
 from ..server.memory import collect_seldom
 from ..server.settings import load_settings
+from ..server.telemetry.logs import log_handler
 
 T = TypeVar("T")
 OrgOption = Annotated[str, typer.Option("--org", metavar="NAME", help="The organization.")]
@@ -22,10 +26,24 @@ def progress_bars() -> Progress:
     return Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
 
 
-def with_database(work: Callable[[Database], Awaitable[T]], *, is_bulk: bool = False) -> T:
+@contextmanager
+def _showing_migrations(handler: logging.Handler, level: str) -> Generator[None]:
+    logger = progress.logger
+    before = logger.level
+    logger.setLevel(level.upper())
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(before)
+
+
+def with_database(work: Callable[[Database], Awaitable[T]], *, is_bulk: bool = False, is_server: bool = False) -> T:
     """Open and migrate the configured database, and run `work` on it in a new event loop.
 
-    `is_bulk` tunes the garbage collector and the database connection for writing many rows.
+    `is_bulk` tunes the garbage collector and the database connection for writing many rows. A migration's progress
+    goes to standard error: as plain lines, or with `is_server` as the server's log would have it.
     """
     settings = load_settings()
     if is_bulk:
@@ -35,4 +53,6 @@ def with_database(work: Callable[[Database], Awaitable[T]], *, is_bulk: bool = F
         async with open_database(settings.database_url, settings, is_bulk=is_bulk) as database:
             return await work(database)
 
-    return asyncio.run(run())
+    handler, level = (log_handler(settings), settings.log_level) if is_server else (logging.StreamHandler(), "info")
+    with _showing_migrations(handler, level):
+        return asyncio.run(run())

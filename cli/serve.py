@@ -54,7 +54,7 @@ def serve(
             # A closed connection would otherwise keep what it has not sent, for as long as its client takes nothing.
             milliseconds = min(round(2000 * settings.max_stall_seconds), 2**31 - 1)
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, milliseconds)
-        key = with_database(prepare_demo if demo else _nothing)
+        key = with_database(prepare_demo if demo else _nothing, is_server=True)
         url = f"{address_of(listener)}/graphql"
         print(f"Serving {url}", *(_demo_lines(url, key) if key else ()), sep="\n", flush=True)
         run_workers(listener, workers, root_path.rstrip("/"), settings)

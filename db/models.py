@@ -175,6 +175,7 @@ class TaskSearch(Model):
     """A task's id and text, casefolded. It has its own table so that updating a task indexes no trigrams."""
 
     number = Integer(primary_key=True)
+    org = Integer()
     is_long = Flag()
     body = Name()
 
@@ -183,12 +184,14 @@ class TaskSearch(Model):
 
 
 class TaskTag(Model):
-    """One tag, with its task's number and times, so that an index lists a tag's tasks in each order."""
+    """One tag, with its task's number and times, so that an index lists a tag's tasks in each order.
 
-    id = Integer(primary_key=True, generated=True)
+    The key is (number, tag, org). Tortoise has no composite keys, so change rows by filter and not through instances.
+    """
+
+    number = Integer(primary_key=True)
     org = Integer()
     tag = Name()
-    number = Integer()
     created_at = Time()
     updated_at = Time()
 

@@ -1,5 +1,5 @@
 -- What PostGraphile needs to serve tasktrail's tables. It adds no index and removes none.
-COMMENT ON TABLE task IS E'@unique org,id\n@foreignKey (org, batch_id) references batch (org, id)|@fieldName batch|@foreignConnectionFieldName tasks\n@foreignKey (number) references task_search (number)|@fieldName search';
+COMMENT ON TABLE task IS E'@unique org,id\n@foreignKey (org, batch_id) references batch (org, id)|@fieldName batch|@foreignConnectionFieldName tasks\n@foreignKey (number, org) references task_search (number, org)|@fieldName search';
 COMMENT ON TABLE batch IS '@unique org,id';
 
 -- The columns that tasktrail's writer fills.
@@ -19,7 +19,8 @@ ALTER TABLE task
 -- A new task must be searchable on both sides. The peer keeps no rollups, history or feed.
 CREATE FUNCTION index_task() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    INSERT INTO task_search VALUES (NEW.number, false, lower(NEW.id) || 'A' || lower(NEW.text));
+    INSERT INTO task_search (number, org, is_long, body)
+        VALUES (NEW.number, NEW.org, false, lower(NEW.id) || 'A' || lower(NEW.text));
     RETURN NULL;
 END $$;
 CREATE TRIGGER index_task AFTER INSERT ON task FOR EACH ROW EXECUTE FUNCTION index_task();

@@ -34,8 +34,10 @@ class Dialect:
     # Gathers a column into what a list parameter takes.
     as_list: str
     contains: str
-    # A column's size in bytes, without reading a bulky value.
+    # The size in bytes of a bulky column, whose value is not read, and of any other text.
     size: str
+    text_size: str
+    # A bulky column as text, and text as what a bulky column is set to. To copy one column to another, use both.
     read_bulky: str
     write_bulky: str
     # A trigram query for the numbers, from {low} to {high}, of the short search bodies that hold a term.

@@ -1,4 +1,4 @@
-"""Operations with which a migration adds a column or an index, on both databases.
+"""Operations with which a migration adds a column or an index, or runs its own SQL, on both databases.
 
     operations = [add_column("task", "priority", "integer"), *add_ordered_indexes("task", "priority")]
 
@@ -9,10 +9,14 @@ Released migrations run this code, so what an existing call does must never chan
 instead. For the same reason nothing here reads the models. A test pins the statements.
 """
 
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, Literal
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from typing import Any, Literal, Protocol
 
 from tortoise.migrations.operations import RunPython
+
+from .base import rename_parameters
+from .progress import QUIET_SECONDS, logger
 
 ColumnType = Literal["integer", "flag", "fraction", "name", "bulky"]
 
@@ -25,37 +29,87 @@ _TYPES: dict[ColumnType, dict[str, str]] = {
     "bulky": {"sqlite": "BLOB", "postgres": "TEXT"},
 }
 
-_Query = Callable[[str], Awaitable[Sequence[object]]]
+
+class Query(Protocol):
+    """Runs one statement, whose parameters are `$1`, `$2`, in the migration's transaction."""
+
+    async def __call__(self, sql: str, values: Sequence[Any] = ()) -> list[dict[str, Any]]: ...
 
 
-def _operation(run: Callable[[_Query, str], Awaitable[None]]) -> RunPython:
+def run_step(step: Callable[[Query, str], Awaitable[None]]) -> RunPython:
+    """An operation that awaits `step(query, dialect)`. The dialect is "sqlite" or "postgres"."""
+
     async def forwards(_apps: object, editor: Any) -> None:
-        await run(editor.client.execute_query_dict, editor.client.capabilities.dialect)
+        dialect = editor.client.capabilities.dialect
+
+        async def query(sql: str, values: Sequence[Any] = ()) -> list[dict[str, Any]]:
+            numbered = rename_parameters(sql, "?") if dialect == "sqlite" else sql
+            return await editor.client.execute_query_dict(numbered, list(values))
+
+        await step(query, dialect)
 
     return RunPython(forwards)
+
+
+async def number_ranges(query: Query, table: str, doing: str, rows: int = 1000) -> AsyncIterator[tuple[int, int]]:
+    """The lowest and highest `number` of each piece of a table, in order. It logs `doing` and how far that has come."""
+    logger.info("%s", doing)
+    (total,) = await query(f"SELECT COUNT(*) AS size FROM {table}")
+    numbers = f"SELECT number FROM {table} WHERE number > $1 ORDER BY number LIMIT {rows}"
+    sql = f"SELECT MIN(number) AS low, MAX(number) AS high, COUNT(*) AS size FROM ({numbers}) AS piece"
+    high, done, logged_at = -1, 0, time.monotonic()
+    while (piece := (await query(sql, (high,)))[0])["size"]:
+        yield piece["low"], piece["high"]
+        high, done = piece["high"], done + piece["size"]
+        if time.monotonic() - logged_at >= QUIET_SECONDS / 2:
+            logger.info("%s: %d of %d rows", doing, done, total["size"])
+            logged_at = time.monotonic()
+
+
+async def has_column(query: Query, dialect: str, table: str, column: str) -> bool:
+    if dialect == "postgres":
+        sql = "SELECT 1 FROM pg_attribute WHERE attrelid = to_regclass($1) AND attname = $2"
+    else:
+        sql = "SELECT 1 FROM pragma_table_xinfo($1) WHERE name = $2"
+    return bool(await query(sql, (table, column)))
+
+
+async def release_large_values(query: Query, column: str) -> None:
+    """On SQLite, the triggers that delete a row of `task_value` when a bulky column of `task` stops referring to it."""
+    refers = f"typeof(old.{column}) = 'integer'"
+    for suffix, event, condition in (
+        ("deleted", "DELETE", refers),
+        ("replaced", f"UPDATE OF {column}", f"{refers} AND new.{column} IS NOT old.{column}"),
+    ):
+        await query(
+            f"CREATE TRIGGER IF NOT EXISTS task__{column}_{suffix} AFTER {event} ON task WHEN {condition}"
+            f" BEGIN DELETE FROM task_value WHERE ref = old.{column}; END"
+        )
 
 
 def add_column(table: str, column: str, kind: ColumnType, *, default: str | None = None) -> RunPython:
     """A nullable column, or with `default`, an SQL constant, one that is not null. Neither database rewrites a row.
 
-    SQLite puts the column after the bulky ones, so reading it in a row with large values follows their overflow pages.
+    On SQLite a bulky column of `task` also gets its triggers.
     """
 
-    async def run(query: _Query, dialect: str) -> None:
+    async def run(query: Query, dialect: str) -> None:
         definition = f"{column} {_TYPES[kind][dialect]}" + ("" if default is None else f" NOT NULL DEFAULT {default}")
         if dialect == "postgres":
             await query(f"ALTER TABLE {table} ADD COLUMN IF NOT EXISTS {definition}")
-        elif not await query(f"SELECT name FROM pragma_table_xinfo('{table}') WHERE name = '{column}'"):
+        elif not await has_column(query, dialect, table, column):
             await query(f"ALTER TABLE {table} ADD COLUMN {definition}")
+        if (dialect, table, kind) == ("sqlite", "task", "bulky"):
+            await release_large_values(query, column)
 
-    return _operation(run)
+    return run_step(run)
 
 
 def add_index(table: str, suffix: str, columns: Sequence[str], *, where: str = "", unique: bool = False) -> RunPython:
     """The index `<table>__<suffix>`. Writes to the table wait while it is built."""
     name = f"{table}__{suffix}"
 
-    async def run(query: _Query, dialect: str) -> None:
+    async def run(query: Query, dialect: str) -> None:
         create = f"CREATE {'UNIQUE ' * unique}INDEX IF NOT EXISTS {name} ON {table} ({', '.join(columns)})"
         await query(f"{create} WHERE {where}" if where else create)
         if dialect == "sqlite":
@@ -65,7 +119,7 @@ def add_index(table: str, suffix: str, columns: Sequence[str], *, where: str = "
             await query(f"DELETE FROM sqlite_stat1 WHERE idx = '{name}'")
             await query(f"INSERT INTO sqlite_stat1 VALUES ('{table}', '{name}', '1000000 {rows}')")
 
-    return _operation(run)
+    return run_step(run)
 
 
 def add_ordered_indexes(table: str, column: str) -> list[RunPython]:

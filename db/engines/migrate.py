@@ -6,6 +6,7 @@ from tortoise.migrations.executor import MigrationExecutor
 
 from ..errors import Code, Refusal
 from .base import Engine
+from .progress import reporting
 from .querysets import APP, CONNECTION, Using, context_of
 
 _APPS: dict[str, Any] = {APP: {"migrations": "tasktrail.db.migrations", "default_connection": CONNECTION}}
@@ -27,6 +28,7 @@ async def migrate(engine: Engine) -> None:
                     reason = f"A newer tasktrail wrote this database (migration {name}). Upgrade tasktrail to open it."
                     raise Refusal(Code.CONFLICT, reason)
                 if pending:
-                    await executor.migrate()
+                    async with reporting(is_new=not executor.loader.applied_migrations):
+                        await executor.migrate()
             finally:
                 await client.close()

@@ -34,6 +34,7 @@ DIALECT = Dialect(
     as_list="array_agg({})",
     contains="strpos({text}, {part}) > 0",
     size="octet_length({})",
+    text_size="octet_length({})",
     read_bulky="{}",
     write_bulky="{}",
     candidates=(

@@ -121,6 +121,10 @@ class Client(_Builder):
         """The values that `Column.to_db_value` gave, as the driver takes them."""
         return values
 
+    def adapt(self, query: str) -> str:
+        """A queryset's statement, as this database must run it."""
+        return query
+
     @asynccontextmanager
     async def _transaction(self) -> AsyncGenerator[Self]:
         if outer := self._open.get():
@@ -142,11 +146,11 @@ class Client(_Builder):
     async def execute_query(self, query: str, values: Sequence[Any] | None = None) -> tuple[int, Sequence[Row]]:
         if opened := self._open.get():
             try:
-                return await opened.run(query, self.bind(values or ()))
+                return await opened.run(self.adapt(query), self.bind(values or ()))
             except self.integrity_error as error:
                 raise IntegrityError(error) from error
         if _READ.match(query):
-            rows = await self._source.fetch(query, self.bind(values or ()))
+            rows = await self._source.fetch(self.adapt(query), self.bind(values or ()))
             return len(rows), rows
         async with self._transaction():
             return await self.execute_query(query, values)

@@ -23,6 +23,7 @@ from .base import Source, Transaction, Write, rename_parameters, slow_read, unav
 from .pool import Pool
 from .querysets import CONNECTION, Client
 from .sqlite_dialect import DIALECT, runs_of
+from .sqlite_large_values import reading_large_values
 
 T = TypeVar("T")
 
@@ -117,7 +118,7 @@ class _Connection:
         return await self.run(lambda: max(self.raw.execute(_numbered(sql), _bind(values)).rowcount, 0))
 
     def _write(self, writes: Sequence[Write]) -> None:
-        for sql, runs in runs_of(writes):
+        for sql, runs in runs_of(self.raw, writes):
             self.raw.executemany(sql, runs)
 
     async def write(self, *writes: Write) -> None:
@@ -136,6 +137,9 @@ class SqliteClient(Client):
     capabilities = TortoiseClient.capabilities
     schema_generator = TortoiseClient.schema_generator
     integrity_error = sqlite3.IntegrityError
+
+    def adapt(self, query: str) -> str:
+        return reading_large_values(query)
 
 
 class SqliteEngine:

@@ -1,12 +1,14 @@
 """The SQL that is SQLite's own."""
 
+import sqlite3
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
 from ..limits import KIB
-from ..models import Table, blank_row, columns_of, table_of
+from ..models import Row, Table, Task, blank_row, columns_of, table_of
 from .base import Dialect, Insert, Update, Write, values_in
+from .sqlite_large_values import SIZE, VALUE, stored_values, with_large_values
 
 MOST_TRIGRAMS = 12
 # The writing thread must win back the interpreter lock after each statement, so one inserts many rows. These
@@ -33,8 +35,9 @@ DIALECT = Dialect(
     has_lateral=False,
     as_list="json_group_array({})",
     contains="instr({text}, {part}) > 0",
-    size="length({})",
-    read_bulky="CAST({} AS TEXT)",
+    size=SIZE,
+    text_size="length(CAST({} AS BLOB))",
+    read_bulky=f"CAST({VALUE} AS TEXT)",
     write_bulky="CAST({} AS BLOB)",
     candidates=(
         "SELECT number FROM task_trigram CROSS JOIN task_search ON number = task_trigram.rowid"
@@ -65,8 +68,8 @@ def inserts(
             rows = rows[cut:]
 
 
-def _insert(insert: Insert) -> Iterator[Runs]:
-    model, names = insert.model, insert.names
+def _insert(insert: Insert, names: tuple[str, ...]) -> Iterator[Runs]:
+    model = insert.model
     rows = list(values_in(insert.rows, names))
     longest = max([sum([len(value) for value in row if type(value) is str]) for row in rows])
     most_rows = MOST_BOUND_CHARACTERS // (longest + 1)
@@ -86,7 +89,26 @@ def _update(update: Update) -> Runs:
     return sql, list(values_in(rows, (*names, "number")))
 
 
-def runs_of(writes: Sequence[Write]) -> Iterator[Runs]:
-    for write in writes:
+def _large_task(connection: sqlite3.Connection, write: Write, task: Row) -> Iterator[Runs]:
+    if isinstance(write, Insert):
+        names = tuple(blank_row(Task))
+        start = f"INSERT OR FAIL INTO task ({', '.join(names)})"
+        yield from inserts(start, ", ".join("?" * len(names)), [stored_values(connection, task, names)])
+    elif connection.execute("SELECT 1 FROM task WHERE number = ?", (task["number"],)).fetchall():
+        sql = f"UPDATE OR FAIL task SET {', '.join(f'{name} = ?' for name in write.names)} WHERE number = ?"
+        yield sql, [stored_values(connection, task, (*write.names, "number"))]
+
+
+def runs_of(connection: sqlite3.Connection, writes: Sequence[Write]) -> Iterator[Runs]:
+    """The statements of some writes. It stores large values on the way, so the caller must run all that it gives."""
+    for write in (write for write in writes if write.rows):
+        names = write.names
+        # An insert that may skip its row would leave that row's values without an owner.
+        is_movable = write.model is Task and (isinstance(write, Update) or not write.on_conflict)
+        if is_movable and (large := with_large_values(write.rows, names)):
+            for task in write.rows:
+                if task["number"] in large:
+                    yield from _large_task(connection, write, task)
+            write = write._replace(rows=[task for task in write.rows if task["number"] not in large])
         if write.rows:
-            yield from [_update(write)] if isinstance(write, Update) else _insert(write)
+            yield from [_update(write)] if isinstance(write, Update) else _insert(write, names)

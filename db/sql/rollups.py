@@ -22,7 +22,8 @@ MEASURES = {
     "timed_seconds": f"SUM({_TOOK} / {MILLION})",
     "timed_micros": f"SUM({_TOOK} % {MILLION})",
 }
-_ADD = "ON CONFLICT (id) DO UPDATE SET " + ", ".join(f"{name} = rollup.{name} + excluded.{name}" for name in MEASURES)
+_SUMS = ", ".join(f"{name} = rollup.{name} + excluded.{name}" for name in MEASURES)
+_ADD = f"ON CONFLICT (id, org) DO UPDATE SET {_SUMS}"
 
 # Tasks, those with credits, millionths of credits, those with a duration, and microseconds.
 Totals = tuple[int, int, int, int, int]

@@ -184,7 +184,7 @@ class Statements:
             sizes: list[str] = []
             for name, times in projection.measured:
                 column = f"{table_of(model)}.{name}"
-                size = dialect.size.format(column if columns[name].bulky else dialect.write_bulky.format(column))
+                size = (dialect.size if columns[name].bulky else dialect.text_size).format(column)
                 terms[name] = f"CASE WHEN {size} <= {value_limit} THEN {self._read(model, name)} END"
                 sizes.append(f"COALESCE({size}, 0) * CAST({times} AS BIGINT)")
             terms["value_bytes"] = " + ".join(sizes)

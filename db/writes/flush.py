@@ -92,7 +92,7 @@ class Flush:
                     self._stale[TaskSearch].append(number)
                 if new:
                     body = search_body(new["id"], new["text"])
-                    bodies.append({"number": number, "is_long": len(body) > LONG_BODY, "body": body})
+                    bodies.append({"number": number, "org": new["org"], "is_long": len(body) > LONG_BODY, "body": body})
         return bodies
 
     def _tags(self) -> list[Write]:

@@ -72,13 +72,17 @@ class TextFormatter(logging.Formatter):
         return "\n".join(line if line.isprintable() else repr(line)[1:-1] for line in lines)
 
 
-def configure_logs(settings: Settings) -> None:
+def log_handler(settings: Settings) -> logging.Handler:
     is_text = settings.log_format == "text" or (settings.log_format == "auto" and sys.stderr.isatty())
     handler = logging.StreamHandler()
     handler.setFormatter(TextFormatter() if is_text else JsonFormatter())
+    return handler
+
+
+def configure_logs(settings: Settings) -> None:
     level = logging.getLevelNamesMapping()[settings.log_level.upper()]
     # Below warnings the libraries log addresses with their query strings, statements and socket frames.
-    logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
+    logging.basicConfig(handlers=[log_handler(settings)], level=max(level, logging.WARNING), force=True)
     logging.getLogger(OWN_LOGGER).setLevel(level)
     logging.captureWarnings(True)
     # Starlette reports a failed start as a traceback with its messages. The application has logged it without them.

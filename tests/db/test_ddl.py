@@ -1,4 +1,4 @@
-"""The operations with which migrations add columns and indexes, on a populated database of format 1."""
+"""The operations with which migrations add columns and indexes, on a populated database."""
 
 import asyncio
 from types import SimpleNamespace
@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import dumps
 import pytest
 from freezing import FORMATS
+from operating import command
 from tasktrail.db.database import open_database
 from tasktrail.db.engines.ddl import add_column, add_index, add_ordered_indexes
 from tasktrail.db.limits import Limits
@@ -39,6 +40,7 @@ async def migrate(url):
 def url(new_database):
     url = new_database()
     dumps.load(url, (FORMATS / "1" / f"{dumps.kind_of(url)}.sql").read_text("utf-8"))
+    command(url, "migrate")
     return url
 
 
@@ -86,6 +88,11 @@ RELEASED = {
             f"ALTER TABLE task ADD COLUMN {one}"
             for one in (*_COLUMNS, "x_name TEXT NOT NULL DEFAULT 'a;b'", "x_long BLOB")
         ),
+        "CREATE TRIGGER IF NOT EXISTS task__x_long_deleted AFTER DELETE ON task WHEN typeof(old.x_long) = 'integer'"
+        " BEGIN DELETE FROM task_value WHERE ref = old.x_long; END",
+        "CREATE TRIGGER IF NOT EXISTS task__x_long_replaced AFTER UPDATE OF x_long ON task"
+        " WHEN typeof(old.x_long) = 'integer' AND new.x_long IS NOT old.x_long"
+        " BEGIN DELETE FROM task_value WHERE ref = old.x_long; END",
         "INSERT INTO sqlite_stat1 VALUES ('task', 'task__x_count_created', '1000000 1000000 10 10 10')",
         "INSERT INTO sqlite_stat1 VALUES ('task', 'task__x_count_updated', '1000000 1000000 10 10 10')",
         "INSERT INTO sqlite_stat1 VALUES ('task', 'task__x_name', '1000000 1000000 10 10')",
@@ -97,7 +104,7 @@ RELEASED = {
 def test_what_released_migrations_run_is_unchanged(dialect):
     run = set()
 
-    async def note(sql):
+    async def note(sql, _values):
         if sql.startswith(("ALTER", "CREATE", "INSERT")):
             run.add(sql)
 

@@ -15,6 +15,8 @@ from receiver import Receiver, callback_when, webhook_secret
 SOURCES = ["database", "export"]
 # SQLite and Tortoise keep these for themselves.
 FOREIGN_TABLES = ("sqlite_", "tortoise_", "task_trigram_")
+# What later formats have dropped on purpose.
+DROPPED = {("column", "task_tag.id"), ("index", "task_tag__number"), ("statistic", "task_tag__number")}
 every_version = pytest.mark.parametrize("version", VERSIONS)
 
 
@@ -82,11 +84,12 @@ def test_a_frozen_database_has_a_value_in_every_column(version, new_database):
 def test_migrating_keeps_every_row_and_index_and_ends_like_a_new_database(version, new_database):
     url, new = as_written(version, new_database()), new_database()
     tables = {table: names for table, names in dumps.columns(url).items() if not table.startswith(FOREIGN_TABLES)}
-    rows, parts = {table: dumps.rows(url, table, names) for table, names in tables.items()}, dumps.structure(url)
+    tables = {table: [n for n in names if ("column", f"{table}.{n}") not in DROPPED] for table, names in tables.items()}
+    rows, parts = {table: dumps.whole_rows(url, table, names) for table, names in tables.items()}, dumps.structure(url)
     for database in (url, new):
         command(database, "migrate")
-    assert {table: dumps.rows(url, table, names) for table, names in tables.items()} == rows
-    assert ("index", "task__id") in parts and parts.keys() <= dumps.structure(url).keys()
+    assert {table: dumps.whole_rows(url, table, names) for table, names in tables.items()} == rows
+    assert ("index", "task__id") in parts and parts.keys() - DROPPED <= dumps.structure(url).keys()
     assert dumps.structure(url) == dumps.structure(new)
 
 

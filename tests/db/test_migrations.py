@@ -52,7 +52,8 @@ def test_every_table_has_a_model(server):
         rows = sql(server, "SELECT name FROM sqlite_master WHERE type = 'table'")
     else:
         rows = sql(server, "SELECT tablename AS name FROM pg_tables WHERE schemaname = 'public'")
-    tables = {row["name"] for row in rows if not row["name"].startswith(("sqlite_", "tortoise_", "task_trigram"))}
+    internal = ("sqlite_", "tortoise_", "task_trigram", "task_value")
+    tables = {row["name"] for row in rows if not row["name"].startswith(internal)}
     assert tables == set(map(models.table_of, MODELS))
 
 

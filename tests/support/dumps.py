@@ -64,6 +64,16 @@ def rows(url, table, names):
     return sorted(fetch(url, f"SELECT {listed} FROM {table}"), key=repr)
 
 
+def whole_rows(url, table, names):
+    """Like `rows`, with the large values that SQLite keeps in `task_value` in place of the references to them."""
+    found, parts = rows(url, table, names), structure(url)
+    if table == "task" and ("table", "task_value") in parts:
+        large = {row["ref"]: row["content"] for row in fetch(url, "SELECT ref, content FROM task_value")}
+        bulky = [name for name in names if parts["column", f"task.{name}"].startswith("BLOB")]
+        found = [row | {name: large[row[name]] for name in bulky if type(row[name]) is int} for row in found]
+    return sorted(found, key=repr)
+
+
 def _sqlite_statements(url):
     """Before Python 3.12 `iterdump` cannot do full-text tables."""
     objects = fetch(url, "SELECT name, sql FROM sqlite_master WHERE sql IS NOT NULL AND name NOT LIKE 'sqlite%'")
