@@ -10,8 +10,8 @@ from rich.table import Table
 
 from ..db import accounts
 from ..db.database import Database
-from ..db.jobs.purging import purge
 from ..db.errors import Code, Refusal
+from ..db.jobs.purging import purge
 from ..db.models import Row
 from ..db.times import format_time
 from .running import with_database

@@ -414,7 +414,7 @@ class Structure(Column):
 
     decode = staticmethod(orjson.loads)
 
-    def __init__(self, shape: object, most_bytes: int, **options: Any) -> None:
+    def __init__(self, shape: Any, most_bytes: int, **options: Any) -> None:
         super().__init__(**options)
         self._shape, self._most_bytes = TypeAdapter[Any](shape), most_bytes
 

@@ -85,7 +85,7 @@ def _advanced(task: dict[str, Any], values: Row, now: int) -> dict[str, Any]:
 
 def new_task(values: Row, now: int) -> dict[str, Any]:
     """`values` are in their stored form, here and below."""
-    task = {**blank_row(Task), **values, "status": "PENDING", "started_at": None, "updated_at": now}
+    task: dict[str, Any] = {**blank_row(Task), **values, "status": "PENDING", "started_at": None, "updated_at": now}
     if task["created_at"] is None:
         task["created_at"] = now
     timeline = with_preview({name: values[name] for name in TIMELINE.intersection(values)})

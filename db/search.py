@@ -7,7 +7,7 @@ _SEPARATOR = "A"
 
 
 def fold(text: str) -> str:
-    """Without case, in composed form, and with I, İ and ı as i. Accents stay."""
+    """Without case, in composed form, and with each Turkish i as the plain one. Accents stay."""
     if text.isascii():
         return text.lower()
     return normalize("NFC", normalize("NFD", text).casefold().replace("ı", "i").replace("i\u0307", "i"))

@@ -9,12 +9,12 @@ from strawberry import ID, UNSET
 from ..db import models
 from ..db.errors import Refusal
 from ..db.models import Row, Table, columns_of
-from ..db.writes import batches as batch_commands
-from ..db.writes import tasks as task_commands
 from ..db.reads.references import ids_by_external_id
+from ..db.writes import batches as batch_commands
 from ..db.writes import reports as report_commands
-from ..db.writes.reports import CheckedReport
+from ..db.writes import tasks as task_commands
 from ..db.writes.inputs import CheckedInput, checked_name
+from ..db.writes.reports import CheckedReport
 from ..db.writes.tasks import Outcome
 from ..db.writes.unit_of_work import Command
 from ..schema.fields import about, given, length_of, traits
@@ -139,7 +139,9 @@ async def report_tasks(info: Info, reports: Annotated[list[TaskReportInput], abo
     database, caller = info.context.database, info.context.caller
     caller.check_writes()
     limits, now = database.limits, database.clock()
-    checked = [CheckedReport.of(f"reports[{index}]", given(vars(one)), limits, now) for index, one in enumerate(reports)]
+    checked = [
+        CheckedReport.of(f"reports[{index}]", given(vars(one)), limits, now) for index, one in enumerate(reports)
+    ]
     if external_ids := report_commands.unidentified(checked):
         report_commands.identify(checked, await ids_by_external_id(database, caller.scope.org, external_ids))
     return await _payloads(info, models.Task, await _write(info, report_commands.report_tasks(checked)))

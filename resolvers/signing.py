@@ -7,7 +7,6 @@ import jwt
 from ..db.accounts import StoredKey
 from ..db.errors import Code, Refusal
 from ..db.models import Row
-from ..db.sql.scope import Scope
 from ..db.statuses import TERMINAL
 from ..db.times import SECOND
 from .caller import Caller

@@ -11,7 +11,8 @@ from .fields import Context, plain
 from .scalars import JSON, DateTime
 
 ATTEMPT_COLUMNS = (
-    "attempt attempt_started_at ended_attempts status started_at finished_at agent_id external_id error_code failure_preview"
+    "attempt attempt_started_at ended_attempts status started_at finished_at agent_id external_id error_code"
+    " failure_preview"
 )
 LATE_COLUMNS = "late_status late_output late_result_url late_error_code late_failure_reason late_at"
 

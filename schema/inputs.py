@@ -75,14 +75,18 @@ class UpdateTaskInput(_TaskTimes, _TaskState):
     status: TaskStatus | None = optional("The new status. A terminal one is final.")
 
 
-@strawberry.input(description="What one party knew of a task at one moment. Name the task by id, or by externalId alone.")
+@strawberry.input(
+    description="What one party knew of a task at one moment. Name the task by id, or by externalId alone."
+)
 class TaskReportInput(_TaskRequest, _TaskState):
     id: ID | None = optional("The task. An unknown one is created.")
     at: DateTime = plain("When this was so, by the reporter's clock.")
     status: TaskStatus | None = optional("The status from then on.")
     will_retry: bool = optional("With PENDING: the attempt has ended, and another will follow.", False)
     lease_seconds: float | None = optional("Sets the lease to end this far from at.")
-    created_at: DateTime | None = optional("When the work was asked for. Without it, the at of the first report to arrive.")
+    created_at: DateTime | None = optional(
+        "When the work was asked for. Without it, the at of the first report to arrive."
+    )
 
 
 @strawberry.input

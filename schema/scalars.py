@@ -84,7 +84,7 @@ SCALARS: dict[object, Any] = {
     JSON: _json_scalar("JSON", "Any JSON value, returned as it was given."),
     TaskLabels: _json_scalar(
         "TaskLabels",
-        "An object of up to 20 short strings, such as a model and a customer. An update merges; a null value removes its key.",
+        "An object of up to 20 short strings, such as a model or a customer. An update merges; null removes a key.",
     ),
 }
 # Federation puts its own definition over one in the scalar map.

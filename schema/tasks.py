@@ -48,7 +48,9 @@ class Task(Node):
     result_url: str | None = plain("Where the result can be fetched.")
     error_code: str | None = plain("A stable code for programs.")
     failure_reason: str | None = plain("A summary that is safe to show to the end user.")
-    failure_detail: str | None = plain("For operators: a traceback or the like. Private.", permission_classes=[SeesPrivate])
+    failure_detail: str | None = plain(
+        "For operators: a traceback or the like. Private.", permission_classes=[SeesPrivate]
+    )
     input_tokens: int | None = plain("How many tokens the model was given, in total.")
     output_tokens: int | None = plain("How many tokens it produced, in total.")
     credits: float | None = plain("What the task cost in total. Null is unknown, not zero.")

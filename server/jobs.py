@@ -41,7 +41,9 @@ async def _start_expiries(database: Database, uptime: UptimeWatch, tasks: KeyedT
 
 async def _round_robin(what: str, database: Database, *sweeps: Sweep, deleted: bool = False) -> None:
     """Run the sweeps for every organization, one transaction of each at a time."""
-    queue = deque(sweep(database, org) for org in await accounts.organizations(database, deleted=deleted) for sweep in sweeps)
+    queue = deque(
+        sweep(database, org) for org in await accounts.organizations(database, deleted=deleted) for sweep in sweeps
+    )
     while queue:
         steps = queue.popleft()
         with logging_failures(what):
@@ -72,7 +74,9 @@ async def run_jobs(database: Database, settings: Settings) -> None:
         KeyedTasks("Timing out") as timeouts,
         asyncio.TaskGroup() as jobs,
     ):
-        jobs.create_task(_repeat("Finding deadlines", partial(_start_expiries, database, UptimeWatch(database), timeouts), clock))
+        jobs.create_task(
+            _repeat("Finding deadlines", partial(_start_expiries, database, UptimeWatch(database), timeouts), clock)
+        )
         jobs.create_task(_repeat("Finding callbacks", CallbackScheduler(database, session, receivers).start_due, clock))
         jobs.create_task(_repeat("Retention", partial(apply_retention, database), clock, MINUTE))
         jobs.create_task(_repeat("Housekeeping", partial(housekeeping, database), clock, HOUR))

@@ -47,13 +47,21 @@ class RecordForm:
         return record
 
 
+def _batch_id(task: Row, _context: Context) -> str | None:
+    return task["batch_id"]
+
+
+def _parent_id(task: Row, _context: Context) -> str | None:
+    return task["parent_id"] or task["former_parent_id"]
+
+
 FORMS: dict[Table, RecordForm] = {
     models.Task: RecordForm(
         models.Task,
         Task,
         ("attempts", "late_report"),
-        batch_id=Derived(("batch_id",), lambda task, _: task["batch_id"]),
-        parent_id=Derived(("parent_id", "former_parent_id"), lambda task, _: task["parent_id"] or task["former_parent_id"]),
+        batch_id=Derived(("batch_id",), _batch_id),
+        parent_id=Derived(("parent_id", "former_parent_id"), _parent_id),
     ),
     models.Batch: RecordForm(models.Batch, Batch, ("metrics",)),
 }

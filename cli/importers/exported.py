@@ -8,8 +8,8 @@ from ...db.limits import Limits
 from ...db.models import ORDER_MASK, Batch, Outbox, Row, Task
 from ...db.statuses import METRIC_OF
 from ...db.transfer.exports import COUNTERS, FORMAT_VERSION, HEADER_KEY, KINDS, restored_row
-from ...db.transfer.snapshots import Snapshot
 from ...db.transfer.restores import FINGERPRINT_BITS
+from ...db.transfer.snapshots import Snapshot
 from .reading import Record, bad_input, parse_keyword
 
 _METRICS = tuple(dict.fromkeys(METRIC_OF.values()))

@@ -60,7 +60,12 @@ async def restore(
         await advance(rows)
 
     last_restored = await begin_restore(database, org, export.fingerprint, export.counters)
-    effects = await _submit(database, org, map(partial(restore_rows, export.version), staging.pieces(after=last_restored)), advance_and_analyze)
+    effects = await _submit(
+        database,
+        org,
+        map(partial(restore_rows, export.version), staging.pieces(after=last_restored)),
+        advance_and_analyze,
+    )
     await database.writer.submit(org, finish_restore())
     effects["unchanged"] = len(staging) - effects["new"]
     return effects

@@ -19,8 +19,17 @@ _LAYOUT = struct.Struct(">QQQ")
 _IN_ORDER = Order("feed", False)
 # One page scans at most this many feed numbers. Otherwise a rare filter on a long feed would time out every time.
 MOST_SCANNED = 250_000
-# An entry's columns. No task leaves a set that a scope or a watch filter names, except where a report brings its parent.
-ENTRY_COLUMNS = (*TASK_SCOPE_COLUMNS, "number", "feed", "parent_id", "application_id", "type", "is_heartbeat", "erased_user")
+# An entry's columns. No task leaves a set that a scope or a watch filter names, though a report may bring its parent.
+ENTRY_COLUMNS = (
+    *TASK_SCOPE_COLUMNS,
+    "number",
+    "feed",
+    "parent_id",
+    "application_id",
+    "type",
+    "is_heartbeat",
+    "erased_user",
+)
 
 
 class Head(NamedTuple):
@@ -67,7 +76,9 @@ def position_of(cursor: str) -> Position:
 def with_erasures(conditions: list[Condition]) -> list[Condition]:
     """The same conditions, which also admit a user's tasks after the user's id has been erased from them."""
     return [
-        where("user_id", "or_erased", *values, user_digest(values[0])) if lookup == ("user_id", "eq") else Condition(lookup, values)
+        where("user_id", "or_erased", *values, user_digest(values[0]))
+        if lookup == ("user_id", "eq")
+        else Condition(lookup, values)
         for lookup, values in conditions
     ]
 

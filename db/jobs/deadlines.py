@@ -23,7 +23,7 @@ def _expired(kind: str) -> str:
     return f"FROM {table} WHERE {column} <= $1 AND {indexed} AND ({outside_grace}) IS TRUE"
 
 
-# Every process polls with this. `org + 0` keeps both planners on the index of expiries, which has none in an idle system.
+# Every process polls with this. `org + 0` keeps both planners on the indexes of expiries.
 _OWNERS = " UNION ALL ".join(f"SELECT DISTINCT org + 0 AS org, '{kind}' AS kind {_expired(kind)}" for kind in _KINDS)
 
 
@@ -37,7 +37,9 @@ async def expire(database: Database, due: Due, org: int, kind: str) -> None:
     sql = f"SELECT id {_expired(kind)} AND (org = $4) IS TRUE ORDER BY {_KINDS[kind][1]} LIMIT $5"
     most = BATCHES_AT_ONCE if kind == "batch" else TASKS_AT_ONCE
     # A clock that was set back would have the commands refuse what the query finds, for ever.
-    while database.clock() >= due.now and (ids := [row["id"] for row in await database.engine.fetch(sql, (*due, org, most))]):
+    while database.clock() >= due.now and (
+        ids := [row["id"] for row in await database.engine.fetch(sql, (*due, org, most))]
+    ):
         of_tasks = time_out_tasks if kind == "task" else lapse_leases
         for command in map(time_out_batch, ids) if kind == "batch" else [of_tasks(ids)]:
             await database.writer.submit(org, command)

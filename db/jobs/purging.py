@@ -12,13 +12,19 @@ async def purge(database: Database, org: Row) -> AsyncIterator[None]:
     """Yields after each transaction. The writer refuses the organization, so nothing is added meanwhile."""
     low = org["number"] << ORDER_BITS
     in_range = "number", f"number BETWEEN {low} AND {low | ORDER_MASK} ORDER BY number"
-    tables = {table_of(model): in_range for model in (Outbox, Task, Batch, *SIDE_TABLES, Tombstone)}
+    tables: dict[str, tuple[str, str]] = {
+        table_of(model): in_range for model in (Outbox, Task, Batch, *SIDE_TABLES, Tombstone)
+    }
     tables["rollup"] = "id", "org = $1 ORDER BY is_detailed, span, created_at"
     for table, (key, rows) in tables.items():
-        piece = database.engine.dialect.among.format(column=key, query=f"SELECT {key} FROM {table} WHERE {rows} LIMIT {PIECE}")
+        piece = database.engine.dialect.among.format(
+            column=key, query=f"SELECT {key} FROM {table} WHERE {rows} LIMIT {PIECE}"
+        )
         while True:
             async with database.engine.transaction() as transaction:
-                deleted = await transaction.execute(f"DELETE FROM {table} WHERE (org = $1) IS TRUE AND {piece}", (org["number"],))
+                deleted = await transaction.execute(
+                    f"DELETE FROM {table} WHERE (org = $1) IS TRUE AND {piece}", (org["number"],)
+                )
             if not deleted:
                 break
             yield

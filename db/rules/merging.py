@@ -21,7 +21,9 @@ def _is_cut_from(short: str | None, full: str | None) -> bool:
     return bool(short and full and short.endswith("…") and full.startswith(short[:-1].removesuffix("\ufffd")))
 
 
-def merged_values(known: Row, given: Row, is_newer: Callable[[str], bool], withheld: Container[str] = ()) -> dict[str, Any]:
+def merged_values(
+    known: Row, given: Row, is_newer: Callable[[str], bool], withheld: Container[str] = ()
+) -> dict[str, Any]:
     """The given values that replace an older one, and those that fill a null, unless they are `withheld`."""
     if known.get("erased_at") is not None:
         given = {name: value for name, value in given.items() if name in AMOUNTS and "attempt" in known}

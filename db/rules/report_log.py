@@ -125,7 +125,8 @@ class ReportLog:
         self.steps = [step for step in self.steps if step[0] > last or _apply(state, *step)]
         if self.end:
             _apply(state, *self.end)
-            state |= {"external_id": step["external_id"] for at, step in self.steps if at > last and "external_id" in step}
+            for _, step in (step for step in self.steps if step[0] > last and "external_id" in step[1]):
+                state["external_id"] = step["external_id"]
         for name in _BULKY:
             source = state.pop(name)
             if source != self.times.get(name, _FROM_BEFORE):
@@ -135,6 +136,8 @@ class ReportLog:
                 self.times[name] = source
         del state["version"]
         state["ended_attempts"] = _with_versions(state, task)
-        labels = sorted((name for name in self.times if name.startswith("labels.")), key=lambda name: self.times[name] or 0)
+        labels = sorted(
+            (name for name in self.times if name.startswith("labels.")), key=lambda name: self.times[name] or 0
+        )
         times = {name: time for name, time in sorted(self.times.items()) if name not in labels[:-MOST_TIMES]}
         return state | {"report_log": orjson.dumps((self.base, self.since, self.steps, self.end, times)).decode()}

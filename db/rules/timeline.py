@@ -64,7 +64,9 @@ def attempts_of(task: Row) -> list[tuple[Any, ...]]:
     ended = ended_attempts(task)
     attempts: list[tuple[Any, ...]] = [attempt[:-1] for attempt in ended if attempt[5]]
     if task["attempt"] > (ended[-1][0] if ended else 0):
-        attempts.append(_latest_attempt(task, task["finished_at"], task["status"] if task["status"] in TERMINAL else None))
+        attempts.append(
+            _latest_attempt(task, task["finished_at"], task["status"] if task["status"] in TERMINAL else None)
+        )
     return attempts[-ATTEMPTS_KEPT:]
 
 

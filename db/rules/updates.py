@@ -20,7 +20,9 @@ class Fence(NamedTuple):
 
     def check_attempt(self, task: Row) -> None:
         if self.attempt is not None and self.attempt != task["attempt"]:
-            reason = f"The task is at attempt {task['attempt']}, not {self.attempt}. It may have gone to another worker."
+            reason = (
+                f"The task is at attempt {task['attempt']}, not {self.attempt}. It may have gone to another worker."
+            )
             raise Refusal(Code.CONFLICT, reason, "expectedAttempt", attempt=task["attempt"])
 
     def check_version(self, task: Row) -> None:
@@ -42,7 +44,9 @@ def late_report(task: Row, values: Row, at: int, digest: str) -> tuple[Row, Refu
         changes = {name: values[name] for name in AMOUNTS if values.get(name) is not None}
         changes |= {f"late_{name}": values.get(name) for name in _LATE} | {"late_at": at, "late_hash": digest}
     kept = digest == changes.get("late_hash", task["late_hash"])
-    refusal = already_terminal("task", task, "this outcome is kept as its lateReport" if kept else "that stands", "status")
+    refusal = already_terminal(
+        "task", task, "this outcome is kept as its lateReport" if kept else "that stands", "status"
+    )
     refusal.details["kept"] = kept
     return changes, refusal
 
@@ -55,17 +59,21 @@ def _amendments(task: Row, values: Row) -> Row:
     ignored |= _SCHEDULES.keys() if "status" in values else set()
     changes = differences(Task, task, {name: value for name, value in values.items() if name not in ignored})
     is_erased = task["erased_at"] is not None
-    if fixed := sorted(changes.keys() - (AMOUNTS if is_erased else AMENDABLE), key=lambda name: (name != "status", name)):
+    if fixed := sorted(
+        changes.keys() - (AMOUNTS if is_erased else AMENDABLE), key=lambda name: (name != "status", name)
+    ):
         consequence = "only tags, labels, metadata, credits, token counts, externalId and resultUrl can still change"
         field = _SCHEDULES.get(fixed[0]) or api_name(fixed[0])
         raise already_terminal("task", task, "it is erased, and takes no content" if is_erased else consequence, field)
     return changes
 
 
-def updated_task(task: Row, values: Row, fence: Fence, digest: str, now: int, clock_time: int) -> tuple[Row, Refusal | None]:
+def updated_task(
+    task: Row, values: Row, fence: Fence, digest: str, now: int, clock_time: int
+) -> tuple[Row, Refusal | None]:
     """The task after an update, which is the same row if nothing changes; and the refusal of a late outcome.
 
-    `digest` identifies a fenced or late update. A fence excuses only a repeat of the very update that made this version.
+    `digest` identifies a fenced or late update. A fence excuses only a repeat of the update that made this version.
     """
     is_fenced = fence != (None, None)
     if is_fenced and task["update_hash"] == f"{digest}:{task['version']}":

@@ -28,7 +28,15 @@ KINDS: dict[str, Table] = {"task": Task, "batch": Batch, "callback": Outbox}
 COUNTERS = ("inserted", "stamp")
 
 # These belong to the database, or follow from other columns.
-_LEFT_OUT = DERIVED_COLUMNS | {"org", "feed", "callback_receiver", "spread", "reuse_feed", "batch_reuse_feed", "erased_user"}
+_LEFT_OUT = DERIVED_COLUMNS | {
+    "org",
+    "feed",
+    "callback_receiver",
+    "spread",
+    "reuse_feed",
+    "batch_reuse_feed",
+    "erased_user",
+}
 # A page leaves out values over this size, and their rows are then read one by one. That bounds it in bytes.
 _PAGE_ROWS, _PAGE_VALUE_BYTES = 500, 8 * KIB
 _RANGE = (Lookup("number", "gt"), Lookup("number", "lte"))

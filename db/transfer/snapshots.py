@@ -7,8 +7,8 @@ from ..derived import DERIVED_COLUMNS
 from ..errors import Code, Refusal
 from ..lifecycle import is_terminal
 from ..limits import Limits
+from ..models import Batch, Row, Table, encode_values, table_of
 from ..rules.merging import merged_values
-from ..models import Batch, Row, Table, Task, encode_values, table_of
 
 # Gaining a parent would take a task out of the set `hasParent: false`.
 _NEVER_TAKEN = ("parent_id", *DERIVED_COLUMNS)

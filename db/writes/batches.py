@@ -4,7 +4,15 @@ from collections.abc import Sequence
 
 from ..columns import preview_of
 from ..errors import Code, Refusal
-from ..lifecycle import DEADLINE_PASSED, already_terminal, differences, ending, finished_batch, is_terminal, settled_batch
+from ..lifecycle import (
+    DEADLINE_PASSED,
+    already_terminal,
+    differences,
+    ending,
+    finished_batch,
+    is_terminal,
+    settled_batch,
+)
 from ..models import Batch, Row, blank_row
 from ..sql.scope import Scope
 from ..statuses import METRIC_OF

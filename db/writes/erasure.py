@@ -37,7 +37,9 @@ def forget_deleted(user_id: str) -> Command[None]:
 
     def apply(unit: UnitOfWork) -> None:
         users, values = "org = $1 AND user_id = $2", (unit.org["number"], user_id)
-        owed = unit.statements.dialect.among.format(column="number", query=f"SELECT number FROM tombstone WHERE {users}")
+        owed = unit.statements.dialect.among.format(
+            column="number", query=f"SELECT number FROM tombstone WHERE {users}"
+        )
 
         async def step(transaction: Transaction) -> None:
             await transaction.fetch(f"DELETE FROM outbox WHERE org = $1 AND {owed}", values)

@@ -74,7 +74,9 @@ class CheckedReport:
             values.pop("parent_id", None)
         # Only an outcome can be late, and need recognising when it is repeated.
         digest = digest_of([at, values])[:20] if values.get("status") in ("COMPLETED", "FAILED") else ""
-        return cls(path, task_id, task_id is not None, Report(at, values, given["will_retry"], digest), _left_out(refusals))
+        return cls(
+            path, task_id, task_id is not None, Report(at, values, given["will_retry"], digest), _left_out(refusals)
+        )
 
 
 def unidentified(reports: Sequence[CheckedReport]) -> list[str]:
@@ -94,8 +96,13 @@ def identify(reports: Sequence[CheckedReport], stored: Mapping[str, Collection[s
             if len(task_ids) == 1:
                 (one.task_id,) = task_ids
                 continue
-            several = Refusal(Code.CONFLICT, f"Several tasks have the externalId {external_id!r}; give the id.", "externalId")
-            one.report, one.refusal = None, several if task_ids else not_found("task with the externalId", external_id, "externalId")
+            several = Refusal(
+                Code.CONFLICT, f"Several tasks have the externalId {external_id!r}; give the id.", "externalId"
+            )
+            one.report, one.refusal = (
+                None,
+                several if task_ids else not_found("task with the externalId", external_id, "externalId"),
+            )
 
 
 def _store(unit: UnitOfWork, checked: CheckedReport) -> Outcome:
@@ -126,7 +133,9 @@ def report_tasks(reports: Sequence[CheckedReport]) -> Command[list[Outcome]]:
         order = sorted(range(len(reports)), key=lambda ordinal: not reports[ordinal].may_create)
         outcomes = {ordinal: _store(unit, reports[ordinal]) for ordinal in order}
         return [
-            outcomes[ordinal]._replace(refusal=refusal.within(one.path)) if (refusal := outcomes[ordinal].refusal) else outcomes[ordinal]
+            outcomes[ordinal]._replace(refusal=refusal.within(one.path))
+            if (refusal := outcomes[ordinal].refusal)
+            else outcomes[ordinal]
             for ordinal, one in enumerate(reports)
         ]
 

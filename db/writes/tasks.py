@@ -8,14 +8,14 @@ import orjson
 
 from ..errors import Code, Refusal
 from ..lifecycle import DEADLINE_PASSED, already_terminal, changed_task, check_times, ending, is_terminal, new_task
-from ..rules.merging import merged_labels
-from ..rules.updates import Fence, is_late, updated_task
-from .sweeps import detach_children
 from ..limits import Limits
 from ..models import Row, Task, blank_row
+from ..rules.merging import merged_labels
+from ..rules.updates import Fence, is_late, updated_task
 from ..sql.scope import Scope
 from .inputs import CheckedInput, new_id
 from .replaced_values import bulky_in, with_unread, without_unread
+from .sweeps import detach_children
 from .unit_of_work import Command, UnitOfWork
 
 _SELECTORS = ("id", "batch_id", "request_id")
@@ -54,7 +54,9 @@ def repeated_task(unit: UnitOfWork, item: CheckedInput, batch_id: str | None) ->
     name, field = task_id, "id"
     if earlier is None and batch_id is not None and request_id is not None:
         earlier, name, field = unit.requested(batch_id, request_id), request_id, "requestId"
-    if earlier is not None and ("attempt" not in earlier or not is_repeat(earlier, item.digest) or earlier.get("batch_id") != batch_id):
+    if earlier is not None and (
+        "attempt" not in earlier or not is_repeat(earlier, item.digest) or earlier.get("batch_id") != batch_id
+    ):
         raise taken(str(name), field)
     return earlier
 
@@ -221,7 +223,9 @@ def delete_tasks(task_ids: Sequence[str]) -> Command[list[str]]:
             if task is None:
                 continue
             if task["batch_id"] is not None:
-                reason = f"The task {task_id!r} belongs to the batch {task['batch_id']!r}; use deleteBatch or eraseTasks."
+                reason = (
+                    f"The task {task_id!r} belongs to the batch {task['batch_id']!r}; use deleteBatch or eraseTasks."
+                )
                 raise Refusal(Code.CONFLICT, reason, f"ids[{ordinal}]")
             deleted[task_id] = task
         remove_tasks(unit, list(deleted.values()))

@@ -11,9 +11,9 @@ from ..lifecycle import is_terminal, recounted_batch, settled_batch
 from ..limits import Limits
 from ..models import ORDER_BITS, ORDER_MASK, Batch, Row, Table, Task
 from ..rules.timeline import after_deleted
-from ..times import SECOND
 from ..sql.rollups import RollupChanges
 from ..sql.statements import Statements
+from ..times import SECOND
 
 T = TypeVar("T")
 _ABSENT: Any = object()
@@ -109,7 +109,7 @@ class UnitOfWork:
         """The values that a new record starts from, so that nothing of a deleted one with its id fits it."""
         if (deleted := self.deleted.get(record_id)) is None:
             return {}
-        numbering = after_deleted(deleted["attempt"] or 0, deleted["version"]) if deleted["version"] else {}
+        numbering: Row = after_deleted(deleted["attempt"] or 0, deleted["version"]) if deleted["version"] else {}
         return {"reuse_feed": deleted["feed"], **(numbering if model is Task else {})}
 
     def take_feed(self, amount: int = 1) -> int:
