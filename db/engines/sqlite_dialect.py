@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from ..limits import KIB
-from ..models import Row, Table, Task, blank_row, columns_of, table_of
+from ..models import Row, Table, Task, blank_row, bulky_columns, columns_of, table_of
 from .base import Dialect, Insert, Update, Write, values_in
 from .sqlite_large_values import SIZE, VALUE, stored_values, with_large_values
 
@@ -99,9 +99,22 @@ def _large_task(connection: sqlite3.Connection, write: Write, task: Row) -> Iter
         yield sql, [stored_values(connection, task, (*write.names, "number"))]
 
 
+def _bulky_apart(writes: Sequence[Write]) -> Iterator[Write]:
+    """Setting a task's bulky column may fire a trigger, so SQLite journals each page that the statement changes.
+
+    With the pages of the indexes that journal would spill to a file, and triple the cost of the update.
+    """
+    for write in writes:
+        if isinstance(write, Update) and write.model is Task and (bulky := bulky_columns(Task) & {*write.names}):
+            light = tuple(name for name in write.names if name not in bulky)
+            yield from (write._replace(names=names) for names in (light, tuple(sorted(bulky))) if names)
+        else:
+            yield write
+
+
 def runs_of(connection: sqlite3.Connection, writes: Sequence[Write]) -> Iterator[Runs]:
     """The statements of some writes. It stores large values on the way, so the caller must run all that it gives."""
-    for write in (write for write in writes if write.rows):
+    for write in (write for write in _bulky_apart(writes) if write.rows):
         names = write.names
         # An insert that may skip its row would leave that row's values without an owner.
         is_movable = write.model is Task and (isinstance(write, Update) or not write.on_conflict)
