@@ -20,7 +20,8 @@ def test_each_code_has_its_cause_and_what_to_do():
 
 
 def test_each_extension_is_listed_under_its_code():
-    given = {(None, "field")}
+    # These two are not keyword arguments of a `Refusal`.
+    given = {(None, "field"), ("ALREADY_TERMINAL", "kept")}
     for node in (node for source in SOURCES for node in ast.walk(ast.parse(source))):
         match node:
             case ast.Call(ast.Name("Refusal"), [code, *_], keywords):
