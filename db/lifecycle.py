@@ -89,7 +89,7 @@ def new_task(values: Row, now: int) -> dict[str, Any]:
     if task["created_at"] is None:
         task["created_at"] = now
     timeline = with_preview({name: values[name] for name in TIMELINE.intersection(values)})
-    is_waiting = values.get("status", "PENDING") == "PENDING"
+    is_waiting = values.get("status", "PENDING") == "PENDING" and task["origin"] is None
     _advanced(task, timeline, task["created_at"] if is_waiting else now)
     return with_end_stored(task, now)
 

@@ -60,5 +60,7 @@ def output_url(caller: Caller, batch: Row, base_url: str, now: int) -> str | Non
         return batch["output_url"]
     if batch["status"] not in TERMINAL:
         return None
-    link = sign(caller.key, "output", now + OUTPUT_LINK_SECONDS * SECOND, {"batch": batch["number"]})
+    # A task's parent may lie outside the batch, and so outside a narrowed scope.
+    claims = {"batch": batch["number"], "parents": not scope.is_narrowed}
+    link = sign(caller.key, "output", now + OUTPUT_LINK_SECONDS * SECOND, claims)
     return f"{base_url}{OUTPUT_PATH}/{link}"

@@ -18,6 +18,14 @@ class Fence(NamedTuple):
     version: int | None
     attempt: int | None
 
+    def admits(self, task: Row) -> bool:
+        return self.version in (None, task["version"]) and self.attempt in (None, task["attempt"])
+
+    def check_latest_attempt(self, task: Row) -> None:
+        """Ending a task raised its version, so an outcome is refused only for a version from an earlier attempt."""
+        if self.version is not None and any(self.version <= attempt[-1] for attempt in ended_attempts(task)[-1:]):
+            self.check_version(task)
+
     def check_attempt(self, task: Row) -> None:
         if self.attempt is not None and self.attempt != task["attempt"]:
             reason = (
@@ -76,18 +84,21 @@ def updated_task(
     `digest` identifies a fenced or late update. A fence excuses only a repeat of the update that made this version.
     """
     is_fenced = fence != (None, None)
-    if is_fenced and task["update_hash"] == f"{digest}:{task['version']}":
+    # An update that its fence lets through is applied even if it equals the last, since it may renew a lease.
+    if not fence.admits(task) and task["update_hash"] == f"{digest}:{task['version']}":
         return task, None
     fence.check_attempt(task)
     if is_late(task, values):
-        # Ending the task raised its version, so only a version from an earlier attempt is refused.
-        if fence.version is not None and any(fence.version <= attempt[-1] for attempt in ended_attempts(task)[-1:]):
-            fence.check_version(task)
+        fence.check_latest_attempt(task)
         check_times({**task, "started_at": None}, values, clock_time)
         changes, refusal = late_report(task, values, values.get("finished_at") or now, digest)
         return changed_task(task, changes, now) if changes else task, refusal
     if is_terminal(task):
+        is_outcome = "status" in values
         changes = values = _amendments(task, values)
+        if is_outcome and not changes:
+            fence.check_latest_attempt(task)
+            return task, None
     else:
         if has_lapsed(task):
             values = reviving(task, values if fence.attempt is None else {"status": "PROCESSING", **values}, clock_time)

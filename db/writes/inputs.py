@@ -78,14 +78,19 @@ class CheckedInput:
     def size(self) -> int:
         return size_of(self.values)
 
+    def _decoded(self) -> Row:
+        """With JSON values as they were given, so that a digest ignores the order of their keys."""
+        columns = columns_of(self.model)
+        return self.values | {name: self.given[name] for name in self.values if isinstance(columns[name], Json)}
+
     @cached_property
     def digest(self) -> str:
         """The same for inputs that mean the same. Defaults are left out, so that a new field changes no digest."""
         columns = columns_of(self.model)
         meaning = {
-            name: self.given[name] if isinstance(columns[name], Json) else value
-            for name, value in self.values.items()
-            if (name in self.given or name == "lease_length") and value != columns[name].default
+            name: value
+            for name, value in self._decoded().items()
+            if (name in self.given or name == "lease_length") and self.values[name] != columns[name].default
         }
         return digest_of([meaning, self.timeout])
 
@@ -93,7 +98,7 @@ class CheckedInput:
     def exact_digest(self) -> str:
         """The same only for the very same update, with its nulls and its fences."""
         fences = [self.given.get(name) for name in ("expected_version", "expected_attempt")]
-        return digest_of([self.values, "timeout_seconds" in self.given, self.timeout, fences])[:20]
+        return digest_of([self._decoded(), "timeout_seconds" in self.given, self.timeout, fences])[:20]
 
     def values_at(self, time: int) -> dict[str, Any]:
         """The values, with the deadline and the end of the lease counted from a time."""

@@ -81,6 +81,19 @@ async def load(transaction: Transaction, unit: UnitOfWork, commands: Sequence[Co
         await replaced.load_same_sized()
     if unit.org["feed_deleted"] > unit.org["feed_pruned"]:
         await _load_deleted(transaction, unit, commands)
+    links = [link for one in commands for link in one.parents if not (unit.task(link[0]) or {}).get("parent_id")]
+    if links:
+        # Stored tasks can be in a cycle only if one of them names a task that is about to get its parent.
+        any_of = statements.dialect.any_of.format
+        sql = (
+            "WITH RECURSIVE up(id, parent_id) AS ("
+            f"SELECT id, parent_id FROM task WHERE org = $1 AND {any_of(column='id', values='$3')}"
+            f" AND EXISTS (SELECT 1 FROM task WHERE org = $1 AND {any_of(column='parent_id', values='$2')})"
+            " UNION SELECT up.parent_id, (SELECT parent_id FROM task WHERE org = $1 AND id = up.parent_id)"
+            " FROM up WHERE up.parent_id IS NOT NULL) SELECT id, parent_id FROM up"
+        )
+        rows = await transaction.fetch(sql, (org, [link[0] for link in links], [link[1] for link in links]))
+        unit.ancestry = {row["id"]: row["parent_id"] for row in rows}
 
     if unit.org["max_running_batches"] is not None and any(command.counts_running_batches for command in commands):
         # These conditions are those of a partial index, which SQLite uses only if they are spelled the same.

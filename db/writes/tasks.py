@@ -85,6 +85,17 @@ def add_task(unit: UnitOfWork, item: CheckedInput, batch: Row | None) -> Row:
     return unit.put_task(new_task(values, unit.now))
 
 
+def cycle_refusal(unit: UnitOfWork, task_id: str | None, parent_id: str | None) -> Refusal | None:
+    """A report may name a parent before it exists, so even a new task can have descendants."""
+    ancestor, seen = parent_id, set[str]()
+    while task_id and ancestor and ancestor not in seen:
+        if ancestor == task_id:
+            return Refusal(Code.BAD_INPUT, f"{parent_id!r} follows from this task, so is not its parent.", "parentId")
+        seen.add(ancestor)
+        ancestor = task["parent_id"] if (task := unit.task(ancestor)) else unit.ancestry.get(ancestor)
+    return None
+
+
 def create_tasks(inputs: Sequence[CheckedInput]) -> Command[list[Outcome]]:
     """All or nothing."""
 
@@ -94,12 +105,16 @@ def create_tasks(inputs: Sequence[CheckedInput]) -> Command[list[Outcome]]:
             try:
                 earlier = repeated_task(unit, item, None)
                 outcomes.append(Outcome(earlier or add_task(unit, item, None), earlier is None))
+                if not earlier and (cycle := cycle_refusal(unit, item.values.get("id"), item.values.get("parent_id"))):
+                    raise cycle
             except Refusal as refusal:
                 raise refusal.within(item.path) from None
         return outcomes
 
+    links = [(item.values.get("id"), item.values.get("parent_id")) for item in inputs]
     return Command(
         apply,
+        parents=[(task_id, parent_id) for task_id, parent_id in links if task_id and parent_id],
         task_ids=named_ids(inputs, "id", "parent_id"),
         batch_ids=named_ids(inputs, "id"),
         creates=True,

@@ -43,12 +43,16 @@ class Command(Generic[T]):
     size: int = 0
     # Gives the command a transaction of its own. Needed if its steps change rows that a unit of work may hold.
     alone: bool = False
+    # The (task id, parent id) pairs that it may store, and so must check for a cycle.
+    parents: Collection[tuple[str, str]] = ()
 
 
 class UnitOfWork:
     """Rows are never changed in place, so a command's result stays as the command left it."""
 
     def __init__(self, org: Row, statements: Statements, limits: Limits, clock_time: int) -> None:
+        # The stored parent of each task through which the commands' `parents` could form a cycle.
+        self.ancestry: dict[str, str | None] = {}
         # The organization's row. Commands may set its values.
         self.org = dict(org)
         self.statements = statements

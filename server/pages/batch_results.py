@@ -10,7 +10,7 @@ from starlette.types import Send
 
 from ...db.database import Database
 from ...db.errors import Code, Refusal
-from ...db.models import ORDER_BITS, Task
+from ...db.models import ORDER_BITS, Row, Task
 from ...db.reads import whole_records
 from ...resolvers import signing
 from ..auth import Authenticator
@@ -48,12 +48,15 @@ class _Download(StreamingResponse):
 
 
 async def _lines(
-    database: Database, numbers: Sequence[int], confirm: Callable[[], Awaitable[object]]
+    database: Database, numbers: Sequence[int], confirm: Callable[[], Awaitable[Row]]
 ) -> AsyncIterator[bytes]:
     form, sent = FORMS[Task], 0
     async for tasks in whole_records.task_pieces(database, form.columns, numbers):
-        await confirm()
-        yield b"".join([_line(form.of(task)) for task in tasks])
+        records = [form.of(task) for task in tasks]
+        if not (await confirm()).get("parents"):
+            for record in records:
+                del record["parentId"]
+        yield b"".join(map(_line, records))
         sent += len(tasks)
         # Neither an inline SQLite read nor a send to a quick client yields to the event loop.
         await asyncio.sleep(0)
@@ -64,17 +67,17 @@ async def _lines(
 async def batch_output(request: Request, database: Database, authenticator: Authenticator) -> Response:
     link: str = request.path_params["link"]
 
-    async def batch_number() -> int:
+    async def valid_claims() -> Row:
         """Raises unless the link is valid at this moment."""
         key = await authenticator.key(signing.signer_of(link))
         claims, expires_at = signing.verify(key, "output", link)
         signing.check_expiry(expires_at, database.clock())
         if all(org["number"] != claims["batch"] >> ORDER_BITS for org in key.organizations.values()):
             raise signing.not_valid()
-        return claims["batch"]
+        return claims
 
     try:
-        numbers = await whole_records.task_numbers(database, await batch_number())
+        numbers = await whole_records.task_numbers(database, (await valid_claims())["batch"])
         if numbers is None:
             raise _deleted()
     except Exception as error:
@@ -86,5 +89,5 @@ async def batch_output(request: Request, database: Database, authenticator: Auth
         "Content-Disposition": 'attachment; filename="results.jsonl"',
         COUNT_HEADER: str(len(numbers)),
     }
-    lines = _lines(database, () if request.method == "HEAD" else numbers, batch_number)
+    lines = _lines(database, () if request.method == "HEAD" else numbers, valid_claims)
     return _Download(lines, headers=headers, media_type=MEDIA_TYPE)

@@ -19,6 +19,7 @@ CALLS = {
     "createTasks": [[{}]],
     "updateTask": [{"id": "ann", "stage": "s"}],
     "updateTasks": [[{"id": "ann", "stage": "t"}]],
+    "reportTasks": [[{"id": "ann", "at": 1, "inputTokens": 1}]],
     "cancelTask": ["ann"],
     "deleteTasks": [["ann"]],
     "createBatch": [{"open": True}],
@@ -27,6 +28,8 @@ CALLS = {
     "closeBatch": ["anns"],
     "cancelBatch": ["anns"],
     "deleteBatch": ["anns"],
+    "eraseTasks": [{"ids": ["nobody"]}],
+    "eraseUser": ["bob"],
     "createTaskToken": [{"userId": "ann", "canCancel": True}],
 }
 
@@ -100,7 +103,7 @@ def test_a_revoked_key_takes_its_tokens_with_it_and_no_other_key(server, api):
 
 def test_a_key_that_can_write_may_make_every_mutation(filled):
     in_schema = filled.one('{ __type(name: "Mutation") { fields { name } } }')["fields"]
-    assert allowed(filled) == [field["name"] for field in in_schema]
+    assert sorted(allowed(filled)) == sorted(field["name"] for field in in_schema)
 
 
 def test_a_read_only_key_reads_all_and_makes_only_tokens_that_cannot_cancel(server, filled):

@@ -166,7 +166,7 @@ def test_deleting_frees_an_id_and_leaves_no_trace_in_search_tags_or_counts(api):
     assert write(api, "deleteTasks", ["a", "unknown", "a"]) == {"deletedIds": ["a"]}
     assert write(api, "deleteTasks", ["a"]) == {"deletedIds": []}
     assert (api.task("a", "id"), count(api)) == (None, 1)
-    assert write(api, "createTask", {"id": "a", "text": "heron"})["task"]["version"] == 1
+    assert write(api, "createTask", {"id": "a", "text": "heron"})["task"]["version"] == 2
     assert (api.ids(search="walrus"), api.ids(tags=["old"]), count(api, status=["PROCESSING"])) == ([], [], 0)
     assert (api.ids(search="heron"), api.ids()) == (["a"], ["b", "a"])
     assert changes_after(api, cursor)[0] == [("a", None), ("a", {"status": "PENDING"})]

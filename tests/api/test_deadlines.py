@@ -7,6 +7,7 @@ from harness import Server, ServerProcess, eventually
 from operating import organization
 from tasktrail.db import accounts
 from tasktrail.db.jobs import deadlines
+from tasktrail.db.jobs.uptime import Due
 from tasktrail.db.times import parse_time, system_clock, to_micros
 
 UPDATE = "mutation($input: UpdateTaskInput!) { updateTask(input: $input) { changed } }"
@@ -61,7 +62,8 @@ def test_a_backlog_is_timed_out_once_however_many_work_on_it(server, api, monkey
     async def compete():
         org = (await accounts.organization(database, api.org))["number"]
         server.clock.skip(60)
-        await asyncio.gather(*(deadlines.time_out(database, org, False) for _ in range(3)))
+        due = Due(*[database.clock()] * 3)
+        await asyncio.gather(*(deadlines.expire(database, due, org, "task") for _ in range(3)))
 
     server.run(compete())
     nodes = api.one("{ tasks(first: 100) { nodes { status version } } }")["nodes"]
@@ -93,7 +95,7 @@ def test_an_organization_whose_writes_are_stuck_holds_up_no_other(server, api, m
     eventually(lambda: stuck.ids(status=["PENDING"]) == [])
 
 
-@pytest.mark.parametrize("step", ["overdue_owners", "time_out"])
+@pytest.mark.parametrize("step", ["overdue_owners", "expire"])
 def test_a_failure_is_logged_and_the_job_carries_on(server, api, monkeypatch, caplog, step):
     async def broken(*_):
         raise RuntimeError("Broken on purpose.")

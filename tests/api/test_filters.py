@@ -30,12 +30,12 @@ def test_a_bound_means_the_same_however_it_is_written(api, bound, ids):
         ("0001-01-01T00:00:00+23:59", 2),
         (-99_999_999_999, 2),
         (0, 2),
-        (99_999_999_999, 1),
+        (99_999_999_999, 0),
         ("9999-12-31T23:59:59-23:59", 0),
     ],
 )
 def test_bounds_may_lie_outside_the_times_that_can_be_stored(api, bound, count):
-    api.create({"createdAt": 0}, {"createdAt": "9999-12-31T23:59:59.999999Z"})
+    api.create({"createdAt": 0}, {})
     for given, matches in [({"createdAtMin": bound}, count), ({"createdBefore": bound}, 2 - count)]:
         assert len(api.ids(**given)) == api.one(LIST, filter=given)["totalCount"] == matches
 

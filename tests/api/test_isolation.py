@@ -9,7 +9,7 @@ import pytest
 from graphql import build_client_schema, get_introspection_query, get_named_type, is_abstract_type, is_leaf_type
 from harness import Server
 from streams import subscribe
-from writing import cursor_now, write
+from writing import cursor_now, mutation, outcome, write
 
 MARK = "hidden"
 ENTITIES = ("Task", "Batch", "User")
@@ -36,6 +36,7 @@ ROOTS = {
     "Mutation.createTasks": 'inputs: [{id: "repeated", userId: "ann"}]',
     "Mutation.updateTask": 'input: {id: "task", progress: 0.5}',
     "Mutation.updateTasks": 'inputs: [{id: "task", expectedVersion: 99, progress: 1}]',
+    "Mutation.reportTasks": 'reports: [{id: "task", at: 1, inputTokens: 1}]',
     "Mutation.cancelTask": 'id: "task"',
     "Mutation.deleteTasks": f'ids: ["{MARK}-task"]',
     "Mutation.createBatch": 'input: {id: "batch", userId: "ann", open: true}',
@@ -47,6 +48,9 @@ ROOTS = {
 }
 # Each of these has a test of its own below.
 SPECIAL = {"Subscription.taskChanges", "Mutation.createTaskToken", "Query.taskViewer", "Query.taskChangeCursor"}
+SPECIAL |= {"Mutation.eraseTasks", "Mutation.eraseUser"}
+# No token or end user can read this, even of its own tasks.
+PRIVATE = {"failureDetail"}
 PUBLIC = {"Query._service"}
 # Records that the outsider sees, and whose relations lead to marked ones.
 ANCHORS = {"Task": "own", "Batch": "own-batch", "User": "ann"}
@@ -122,6 +126,7 @@ def selected(schema, coordinate, arguments=""):
     for type_ in schema.get_possible_types(named) if is_abstract_type(named) else [named]:
         stops = type_.name in ("Task", "Batch")
         names = [name for name, inner in type_.fields.items() if not (stops and leads_to_records(inner.type))]
+        names = [name for name in names if name not in PRIVATE]
         fragments.append(f"... on {type_.name} {{ {' '.join(selected(schema, f'{type_.name}.{n}') for n in names)} }}")
     return f"{call} {{ {' '.join(fragments)} }}"
 
@@ -209,3 +214,12 @@ def test_an_outsider_gets_no_token_viewer_or_cursor_that_reaches_further(schema,
     changes = f"query($after: String) {{ {selected(schema, 'Query.taskChanges', 'after: $after')} }}"
     assert reveals(owner.data(changes, after=cursor))
     assert not any(reveals(outsider.reply(changes, after=after)) for after in (cursor, cursor_now(outsider)))
+
+
+def test_an_outsider_erases_nothing_of_the_owner(world):
+    owner, outsider, _, kind = world
+    cursor = cursor_now(owner)
+    for name, argument in (("eraseTasks", {"ids": ["task"]}), ("eraseUser", "ann")):
+        query, variables = mutation(name, argument)
+        assert (outcome(outsider.reply(query, **variables)) == "FORBIDDEN") == (kind != "organization")
+    assert cursor_now(owner) == cursor and owner.task("task", "userId erasedAt") == {"userId": "ann", "erasedAt": None}

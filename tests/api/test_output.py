@@ -11,6 +11,7 @@ from tasktrail.db.engines.base import unavailable
 from tasktrail.db.models import Batch
 from tasktrail.db.reads import whole_records
 from tasktrail.resolvers import signing
+from writing import selection_of
 
 DONE = {"status": "COMPLETED"}
 ADD = 'mutation($tasks: [CreateTaskInput!]!) { addBatchTasks(batchId: "b", tasks: $tasks) { changed } }'
@@ -44,8 +45,8 @@ def test_lines_hold_what_the_api_gives_with_values_as_given(api):
     assert response.headers["content-type"] == "application/jsonl" and response.headers["cache-control"] == "no-store"
     lines = lines_of(response.content)
     assert json.dumps(lines[0]["output"]) == json.dumps(output) and lines[0].items() >= full.items()
-    assert [line.pop("batchId") for line in lines] == ["b", "b"]
-    assert lines == api.batch("b", f"tasks {{ nodes {{ {' '.join(lines[0])} }} }}")["tasks"]["nodes"]
+    assert [(line.pop("batchId"), line.pop("parentId")) for line in lines] == [("b", None)] * 2
+    assert lines == api.batch("b", f"tasks {{ nodes {{ {selection_of(lines[0])} }} }}")["tasks"]["nodes"]
 
 
 def test_lines_come_in_the_order_added_whatever_the_creation_times(api, monkeypatch):
@@ -85,7 +86,7 @@ def test_a_batch_without_tasks_has_an_empty_file(api):
 
 def test_a_link_shows_nothing_that_a_batch_token_may_not_see(api):
     api.create({"id": "outside"})
-    link_to(api, {**DONE, "parentId": "outside"})
+    assert api.http.get(link_to(api, {**DONE, "parentId": "outside"})).json()["parentId"] == "outside"
     text = api.http.get(api.token(batchId="b").batch("b", "outputUrl")["outputUrl"]).text
     assert '"COMPLETED"' in text and not re.search("outside|callback", text)
 

@@ -38,11 +38,22 @@ class Calls:
             startedAt=[None, 1772323200.75],
             output=[None, 1, {"a": 2}],
             timeoutSeconds=TIMEOUTS,
+            leaseSeconds=TIMEOUTS,
+            agentId="AB",
+            labels=[{"red": "a"}, {"red": "b"}],
         )
+
+    def timed_report(self, task_id):
+        # Its lease and its deadline count from a time so long ago that the server's own job would meet them.
+        values = {name: value for name, value in self.report(0.6).items() if not name.endswith("Seconds")}
+        retry = {"willRetry": True} if values.get("status") == "PENDING" else {}
+        late = self.some(type="ab", text=["a Walrus"], createdAt=[1772326800], parentId=TASK_IDS)
+        return {"id": task_id, "at": 1772323200 + self.random.randrange(9000), **values, **retry, **late}
 
     def task(self, **choices):
         created = [1772323200, 1772326799.999999, 1772326800, 1772409600]
         kinds = {"type": ["a", "b"], "source": ["", "None"], "text": ["a Walrus", "heron"], "createdAt": created}
+        kinds |= {"userId": ["ann", "bob", "eve"]}
         return self.report(0.3) | self.some(**kinds) | self.some(0.05, parentId=TASK_IDS) | self.some(0.4, **choices)
 
     def members(self):
@@ -63,8 +74,10 @@ class Calls:
             [
                 ("createTask", self.task(isHeartbeat=[True]) | {"id": pick(TASK_IDS)}),
                 ("createTasks", [self.task(id=TASK_IDS) for _ in range(3)]),
-                ("updateTask", update() | self.some(0.2, expectedVersion=[1, 2])),
+                ("updateTask", update() | self.some(0.2, expectedVersion=[1, 2], expectedAttempt=[1])),
                 *[("updateTasks", [update() for _ in range(4)])] * 2,
+                *[("reportTasks", [self.timed_report(pick([task_id, *TASK_IDS])) for _ in range(3)])] * 2,
+                pick([("eraseTasks", {"ids": [task_id]}), ("eraseUser", pick(["ann", "bob"]))]),
                 ("cancelTask", task_id),
                 ("deleteTasks", [task_id, pick(TASK_IDS)]),
                 *[("createBatch", batch)] * 2,
@@ -81,7 +94,11 @@ async def time_out_everything(server, api, task_ids):
     database = server.app.database
     org = await accounts.organization(database, api.org)
     server.clock.skip(SKIP)
-    for command in (task_commands.time_out_tasks(task_ids), *map(batch_commands.time_out_batch, BATCH_IDS)):
+    for command in (
+        task_commands.time_out_tasks(task_ids),
+        task_commands.lapse_leases(task_ids),
+        *map(batch_commands.time_out_batch, BATCH_IDS),
+    ):
         await database.writer.submit(org["number"], command)
 
 
@@ -111,7 +128,7 @@ def test_counts_and_followers_stay_true_under_random_writes(own_server, seed):
                 result = outcome(reply)
                 assert result not in ("INTERNAL", "UNAVAILABLE"), reply
                 results = [] if isinstance(result, str) else result if isinstance(result, list) else [result]
-                changed_something |= {name for one in results if one.get("changed") or one.get("deletedIds")}
+                changed_something |= {name for one in results if any(map(one.get, ("changed", "deletedIds", "count")))}
         found, cursor = api.data(EVERYTHING), follow(api, copy, cursor)
         listed = {task["id"]: task for task in found["tasks"]["nodes"]}
         assert copy == listed

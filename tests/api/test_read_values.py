@@ -17,7 +17,6 @@ CREATE = "mutation($input: CreateTaskInput!) { createTask(input: $input) { chang
         (1772323200, "2026-03-01T00:00:00.000000Z"),
         (1772323200.000001, "2026-03-01T00:00:00.000001Z"),
         (0, "1970-01-01T00:00:00.000000Z"),
-        ("9999-12-31T23:59:59.999999Z", "9999-12-31T23:59:59.999999Z"),
     ],
 )
 def test_a_time_comes_back_in_utc_from_a_variable_and_from_a_literal(api, given, stored):

@@ -7,7 +7,7 @@ from receiver import Receiver, callback_when
 from tasktrail.db import accounts
 from tasktrail.db.jobs import retention
 from tasktrail.server.jobs import apply_retention, housekeeping
-from writing import cursor_now, delete
+from writing import cursor_now, delete, write
 
 DAY = 86_400
 CHANGES = "query($after: String) { taskChanges(after: $after) { changes { taskId task { id } } } }"
@@ -110,8 +110,11 @@ def test_nothing_is_deleted_while_a_callback_is_pending(server, api, receiver, m
 
 def test_what_was_proposed_is_decided_again_under_the_lock(server):
     api, database = server.new_org(), server.app.database
-    api.create({"id": "old", **OLD}, {"id": "live"}, {"id": "recent", **DONE})
-    api.create_batch(id="recent-batch", tasks=[{"id": "member", **OLD}])
+    api.create({"id": "old", **OLD}, {"id": "live"})
+    api.create_batch(id="recent-batch", open=True, tasks=[{"id": "member", **OLD}])
+    server.clock.skip(2 * DAY)
+    api.create({"id": "recent", **DONE})
+    write(api, "closeBatch", "recent-batch")
     org = number_of(server, api)
 
     async def insist():

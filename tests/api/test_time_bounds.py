@@ -12,7 +12,7 @@ from tasktrail.db.reads import reader
 from tasktrail.db.reads.time_bounds import SPREADS
 from tasktrail.db.times import format_time
 
-MIDDLE = 1_700_000_000_000_000
+MIDDLE = 1_500_000_000_000_000
 GAPS = [0, 1, 1 << 47, *(spread + nudge for spread in SPREADS[:-1] for nudge in (-1, 0, 1))]
 KINDS = "abc"
 SIDES = {"After": operator.gt, "Before": operator.lt}

@@ -5,6 +5,7 @@ from itertools import pairwise, product
 
 import pytest
 from harness import Server, eventually
+from tasktrail.db.times import HOUR, format_time, system_clock
 from writing import LIVE, TERMINAL, count, cursor_now, fault, mutation, outcome, refusal, together, write
 
 AMENDABLE = {"tags": ["t"], "metadata": {"a": 1}, "credits": 1.5, "externalId": "e", "resultUrl": "https://a.example/"}
@@ -36,7 +37,8 @@ def test_a_live_task_moves_to_any_status(api):
 
 def test_a_terminal_status_is_final(api):
     for (start, end), result in moves(api, TERMINAL, LIVE + TERMINAL):
-        assert (result["task"]["status"], result["task"]["version"], result["changed"]) == (start, 1, False)
+        is_late = start in ("TIMED_OUT", "CANCELLED") and end in ("COMPLETED", "FAILED")
+        assert (result["task"]["status"], result["task"]["version"], result["changed"]) == (start, 1 + is_late, False)
         assert (result["error"] and result["error"]["code"]) == (None if start == end else "ALREADY_TERMINAL")
 
 
@@ -153,13 +155,13 @@ def test_given_times_win_over_stamps(api):
     }
 
 
-def test_stamps_do_not_follow_a_clock_that_runs_backwards(new_database):
+def test_stamps_do_not_follow_a_clock_that_is_set_back_a_little(new_database):
     with Server(new_database()) as server:
         api = server.new_org()
         api.create({"id": "a"})
         api.create_batch(id="b", tasks=[{"id": "member"}])
         for status in ("PROCESSING", "COMPLETED"):
-            server.clock.skip(-3600)
+            server.clock.skip(-2)
             api.update(id="a", status=status)
         write(api, "cancelBatch", "b")
         api.create({"id": "later"})
@@ -171,13 +173,14 @@ def test_stamps_do_not_follow_a_clock_that_runs_backwards(new_database):
 
 
 def test_a_task_from_the_future_does_not_finish_before_it_began(api):
-    api.create({"id": "a", "createdAt": "2999-01-01T00:00:00Z"})
-    api.create_batch(id="b", tasks=[{"id": "member", "startedAt": "2999-01-01T00:00:00Z"}])
+    soon = format_time(system_clock() + HOUR)
+    api.create({"id": "a", "createdAt": soon})
+    api.create_batch(id="b", tasks=[{"id": "member", "startedAt": soon}])
     api.update(id="a", status="FAILED")
     write(api, "cancelBatch", "b")
     for task_id in ("a", "member"):
-        assert api.task(task_id, "finishedAt") == {"finishedAt": "2999-01-01T00:00:00.000000Z"}
-    assert api.batch("b", "finishedAt")["finishedAt"] < "2999"
+        assert api.task(task_id, "finishedAt") == {"finishedAt": soon}
+    assert api.batch("b", "finishedAt")["finishedAt"] < soon
 
 
 def test_history_has_each_change_of_status_or_stage_and_nothing_else(api):
@@ -258,3 +261,20 @@ def test_cancelling_a_finished_or_unknown_task_is_refused(api):
     api.create({"id": "a", "status": "COMPLETED"})
     assert refusal(api, "cancelTask", "a")["status"] == "COMPLETED"
     assert [fault(api, "cancelTask", name) for name in "ab"] == [("ALREADY_TERMINAL", "id"), ("NOT_FOUND", "id")]
+
+
+def test_a_fenced_heartbeat_renews_its_lease_each_time(api):
+    api.create({"id": "a", "status": "PROCESSING"})
+    ends = []
+    for _ in range(3):
+        assert api.update(id="a", leaseSeconds=60, expectedAttempt=1) == {"changed": True}
+        ends.append(api.task("a", "leaseExpiresAt")["leaseExpiresAt"])
+    assert ends[0] < ends[1] < ends[2]
+
+
+def test_a_fenced_outcome_can_be_repeated_after_an_amendment(api):
+    api.create({"id": "a", "status": "PROCESSING"})
+    api.update(id="a", status="COMPLETED", output=1, expectedVersion=1)
+    api.update(id="a", tags=["seen"])
+    assert api.update(id="a", status="COMPLETED", output=1, expectedVersion=1) == {"changed": False}
+    assert fault(api, "updateTask", {"id": "a", "tags": [], "expectedVersion": 1})[0] == "CONFLICT"

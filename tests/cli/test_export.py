@@ -45,7 +45,7 @@ ODD_TASK = {
     "credits": 999_999_999.999999,
     "progress": 0.1 + 0.2,
     "createdAt": "1970-01-01T00:00:00Z",
-    "startedAt": "9999-12-31T23:59:59.999999Z",
+    "startedAt": "2025-12-31T23:59:59.999999+23:59",
     "timeoutSeconds": 300_000_000,
 }
 BATCH = {
@@ -262,7 +262,7 @@ def without_line(text, part):
         (lambda text: without_line(text, "tasktrail_export"), "record 1: This is a line of a tasktrail export, but"),
         (lambda text: text + text, "nothing may follow its count"),
         (lambda text: lines(fotor("t")) + text, "An export is imported by itself"),
-        (lambda text: text.replace('export":1', 'export":2'), "has format 2, and this tasktrail reads format 1"),
+        (lambda text: text.replace('export":2', 'export":3'), "has format 3, and this tasktrail reads"),
         (lambda text: text.replace('"version":1', '"colour":1', 1), "record 2, colour: This version of tasktrail"),
         (lambda text: text.replace('"id":"beat",', ""), "record 3, id: This is missing."),
         (lambda text: text.replace('"id":"beat"', '"id":"odd"'), "record 3, id: Record 2 has this too."),

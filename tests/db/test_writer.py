@@ -52,11 +52,20 @@ def submit(server, api, *commands):
 
 def test_commands_share_a_commit_and_see_the_earlier_ones(server, api):
     api.create({"id": "a", "text": "first", "tags": ["first"]})
+    commands = [update("a", tags=["x"]), create("b", text="second", tags=["second"]), update("b", status="PAUSED")]
+    _, commits = submit(server, api, *commands, update("a", tags=["y"]))
+    assert commits == 1 and api.task("a", "tags version") == {"tags": ["y"], "version": 3}
+    assert api.task("b", "text status version") == {"text": "second", "status": "PAUSED", "version": 2}
+    assert (api.ids(tags=["y"]), api.ids(tags=["x"]), api.ids(search="second")) == (["a"], [], ["b"])
+
+
+def test_a_delete_keeps_its_place_among_other_commands(server, api):
+    api.create({"id": "a", "text": "first", "tags": ["first"]})
     delete = task_commands.delete_tasks
     commands = [update("a", tags=["x"]), delete(["a"]), create("a", "b", text="second", tags=["second"])]
-    results, commits = submit(server, api, *commands, update("a", status="PAUSED"), delete(["b"]))
-    assert commits == 1 and results[1::3] == [["a"], ["b"]]
-    assert api.task("a", "text status version") == {"text": "second", "status": "PAUSED", "version": 2}
+    results, _ = submit(server, api, *commands, update("a", status="PAUSED"), delete(["b"]))
+    assert results[1::3] == [["a"], ["b"]]
+    assert api.task("a", "text status version") == {"text": "second", "status": "PAUSED", "version": 4}
     assert api.ids() == api.ids(search="second") == api.ids(tags=["second"]) == ["a"]
     assert (count(api), count(api, search="first"), count(api, tags=["first"])) == (1, 0, 0)
     assert changes_after(api, None)[0] == [("a", None), ("a", {"status": "PAUSED"}), ("b", None)]

@@ -12,7 +12,7 @@ from standardwebhooks import WebhookVerificationError
 from tasktrail.db.jobs import outbox
 from tasktrail.db.times import DAY, SECOND
 from tasktrail.server.callbacks import delivery, scheduler
-from writing import cursor_now, delete
+from writing import cursor_now, delete, selection_of
 
 LOOPBACK = "127.0.0.1/32"
 UPDATE = "mutation($input: UpdateTaskInput!) { updateTask(input: $input) { changed } }"
@@ -61,8 +61,8 @@ def test_a_finished_task_is_posted_signed_with_its_values_as_given(server, api, 
     data = event["data"]
     assert (event["type"], event["timestamp"]) == ("task.completed", data["finishedAt"])
     assert json.dumps(data["output"]) == json.dumps(output)
-    assert data.pop("batchId") is None
-    assert data == api.task("t", " ".join(data))
+    assert (data.pop("batchId"), data.pop("parentId")) == (None, None)
+    assert data == api.task("t", selection_of(data))
     assert request.headers["content-type"] == "application/json"
     with pytest.raises(WebhookVerificationError):
         request.verified(webhook_secret(server, server.new_org()))

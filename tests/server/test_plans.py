@@ -97,7 +97,8 @@ def compare(rig, kind, seed, count, clients, favoured=()):
             tally["damaged" if "INTERNAL" in codes else "refused"] += 1
             tally["same errors" if errors == stock_errors else "other errors"] += 1
         else:
-            assert not calls["nested"], query
+            # A selection that has a field with a permission class gets no completer.
+            assert not calls["nested"] or "failureDetail" in query, query
             tally["answered"] += 1
             tally["called directly"] += not calls["root"]
             tally["stock"] += bool(rig.calls["stock"])
@@ -141,7 +142,7 @@ def damaged(rig):
 
 
 def test_random_queries_of_damaged_rows_have_the_same_replies(rig, damaged):
-    tally = compare(rig, "query", 4, 40, (damaged, damaged), ["tasks", "task", "nodes", "tags", "history", "callback"])
+    tally = compare(rig, "query", 4, 60, (damaged, damaged), ["tasks", "task", "nodes", "tags", "history", "callback"])
     assert tally["damaged"] > 4, tally
 
 

@@ -12,6 +12,7 @@ from operating import command, sql
 from plain_fields import PLAIN_FIELDS
 from receiver import callback_when, webhook_secret
 from tasktrail.db import times
+from writing import write
 
 ORG = "acme"
 CREATE_TASK = "mutation($input: CreateTaskInput!) { createTask(input: $input) { changed } }"
@@ -25,7 +26,9 @@ _RECORD = (
 _TASK = (
     f"{_RECORD} stage progress type text preview input output resultUrl errorCode credits traceId applicationId agentId"
     " scheduleId source key tags isHeartbeat requestId startedAt version batch { id } parent { id }"
-    " history { status stage at }"
+    " history { status stage at } labels attempt leaseExpiresAt erasedAt"
+    " attempts { number agentId externalId startedAt finishedAt outcome errorCode failureReason }"
+    " lateReport { status output resultUrl errorCode failureReason }"
 )
 _UNNAMED = {name: values[0] for name, values in PLAIN_FIELDS.items() if name not in _TASK.split()}
 _TASK = " ".join([_TASK, *_UNNAMED])
@@ -37,6 +40,7 @@ _FULL = {
     "output": "bare",
     "metadata": [False],
     "tags": ['a"b', "猫"],
+    "labels": {"model": "m1", "ü": ""},
     "key": " Shared/Ｔeam",
     "credits": 12.345678,
     "progress": 0.1 + 0.2,
@@ -61,13 +65,15 @@ _FILTERS = [
     'userId: "u1", status: [PENDING, PROCESSING]',
     'type: ["video"], createdAfter: "2026-01-31T14:30:00Z"',
     "hasCallback: true",
+    "hasLateReport: true",
+    "minAttempts: 2",
 ]
 
 
 class StoppedClock:
     """Within its block the time of servers and commands in this process is `now`, which only `skip` moves."""
 
-    def __init__(self, now=1_772_442_000_123_456):
+    def __init__(self, now=1_795_000_000_123_456):
         self.now = now
         self._patch = mock.patch.object(times, "time", SimpleNamespace(time_ns=lambda: self.now * 1000))
 
@@ -133,7 +139,38 @@ def fill(server, clock, receiver):
     api.create({"id": "owed-gone", "status": "FAILED", "callbackUrl": receiver.url})
     callback_when(api, "owed-gone", status="RETRYING")
     api.one(DELETE, ids=["owed-gone"])
+    _retry_and_report(api, clock)
+    _reuse_and_erase(api, clock)
+    command(url, "org", "create", "closed")
+    command(url, "org", "delete", "closed", "--yes")
     return api, creates, (lapsed, holding)
+
+
+def _retry_and_report(api, clock):
+    api.create({"id": "retried", "status": "PROCESSING", "agentId": "first"}, {"id": "too-late"})
+    for values in (
+        {"status": "PENDING", "errorCode": "BUSY", "failureReason": "Try later", "expectedAttempt": 1},
+        {"status": "PROCESSING", "agentId": "second", "leaseSeconds": 7200, "expectedAttempt": 1},
+    ):
+        clock.skip(1)
+        api.update(id="retried", **values)
+    write(api, "cancelTask", "too-late")
+    outcome = {"output": [1], "resultUrl": "https://example.com/late", "errorCode": "E", "failureReason": "Half done"}
+    write(api, "updateTasks", [{"id": "too-late", "status": "FAILED", **outcome}])
+    at = clock.now // times.SECOND
+    reports = [{"at": at - 1, "status": "FAILED"}, {"at": at - 9, "status": "PROCESSING", "labels": {"queue": "q"}}]
+    write(api, "reportTasks", [{"id": "reported", **report} for report in reports])
+    api.create({"id": "backdated", "status": "FAILED", "createdAt": at - 20, "finishedAt": at - 10})
+
+
+def _reuse_and_erase(api, clock):
+    for turn in range(3):
+        clock.skip(0.25)
+        write(api, "deleteBatch", "reused")
+        api.create_batch(id="reused", userId="u9", tasks=[{"id": "reused-0", "status": "PROCESSING", "text": "Mine"}])
+        api.update(id="reused-0", status="COMPLETED")
+        api.create({"id": f"child-{turn}", "parentId": "reused-0"})
+    write(api, "eraseUser", "u9")
 
 
 def questions(api):

@@ -9,8 +9,8 @@ from pathlib import Path
 import dumps
 from cluster import Cluster
 from format_story import ORG, StoppedClock, asked, credentials, fill, questions
-from harness import Server
-from operating import command
+from harness import Server, eventually
+from operating import command, sql
 from receiver import Receiver
 from tasktrail.db import migrations
 from tasktrail.db.transfer.exports import FORMAT_VERSION
@@ -28,11 +28,18 @@ def current_format():
     }
 
 
+def _after_an_outage(url, clock):
+    with Server(url) as server:
+        eventually(lambda: sql(server, "SELECT id FROM uptime WHERE seen_at > 0"))
+    clock.skip(20)
+    return Server(url, callback_allowed_networks=LOOPBACK)
+
+
 def _written(url, receiver):
     """What must be the same on both databases, the export, and what is the database's own."""
     # Callbacks wait a random while between attempts.
     random.seed(1)
-    with StoppedClock() as clock, Server(url, callback_allowed_networks=LOOPBACK) as server:
+    with StoppedClock() as clock, _after_an_outage(url, clock) as server:
         api, creates, feed_cursors = fill(server, clock, receiver)
         answers = [asked(api, query) for query in questions(api)]
         own = credentials(server, api, feed_cursors)

@@ -78,7 +78,7 @@ NAMES |= {name: PLAIN_FIELDS[name] for name in PLAIN_FILTERS if name not in NAME
 TAGS = ["red", "Red", "re", "a,b", 'q"', "\n", "%", "rare"]
 TASK_FIELDS = (
     "id status text tags credits isHeartbeat requestId createdAt updatedAt startedAt finishedAt"
-    f" callback {{ url }} {' '.join(NAMES)}"
+    f" callback {{ url }} attempt lateReport {{ status }} {' '.join(NAMES)}"
 )
 BATCH_FIELDS = "id name status externalId userId createdAt updatedAt"
 
@@ -151,6 +151,7 @@ ANY_OF = {"ids": "id", "traceIds": "traceId", "externalIds": "externalId", "requ
 }
 EQUAL = ["batchId", *(name for name, is_list in PLAIN_FILTERS.items() if not is_list)]
 HAS = {"hasUser": "userId", "hasBatch": "batchId", "hasParent": "parentId", "hasCallback": "callback"}
+HAS |= {"hasLateReport": "lateReport"}
 BOUNDS = {
     "createdAtMin": ("createdAt", operator.ge),
     "createdAtMax": ("createdAt", operator.le),
@@ -158,9 +159,14 @@ BOUNDS = {
     **{f"{name}Before": (f"{name}At", operator.lt) for name in ("created", "updated", "finished")},
 }
 TASK_FILTERS = [*ANY_OF, *EQUAL, *HAS, *BOUNDS, "isTerminal", "keyPrefix", "tags", "search", "includeHeartbeat"]
+TASK_FILTERS += ["minAttempts"]
 BATCH_FILTERS = ["ids", "externalIds", "status", "isTerminal", "userId", "search"] + [
     name for name in BOUNDS if name.startswith("created")
 ]
+
+
+def folded(text):
+    return text.replace("İ", "i").casefold()
 
 
 def _meets(record, name, value):
@@ -176,13 +182,15 @@ def _meets(record, name, value):
     match name:
         case "isTerminal":
             return (record["status"] in TERMINAL) == value
+        case "minAttempts":
+            return record["attempt"] >= value
         case "keyPrefix":
             return (record["key"] or "").startswith(value)
         case "tags":
             return bool(value) and set(value) <= set(record["tags"])
         case "search":
             texts = (record["id"], record.get("text") or record.get("name") or "")
-            return any(value.casefold() in text.casefold() for text in texts)
+            return any(folded(value) in folded(text) for text in texts)
     assert name == "includeHeartbeat"
     return True
 
@@ -215,6 +223,8 @@ def filter_value(random, name, records):
     if name in BOUNDS:
         time = seen(BOUNDS[name][0]) + random.choice([-1, 0, 0, 1]) * MICROSECOND
         return time.astimezone(timezone(timedelta(minutes=random.choice([0, 540, -210])))).isoformat()
+    if name == "minAttempts":
+        return random.randrange(4)
     if name == "tags":
         return [skewed(random, TAGS) for _ in range(random.choice([0, 1, 1, 1, 2, 2, 3]))]
     if name == "search":

@@ -40,7 +40,9 @@ def check_groups(groups, tasks, hour_digits, *keys):
         spans = [(task["startedAt"], task["finishedAt"]) for task in own if task["startedAt"] and task["finishedAt"]]
         took = [(datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds() for start, end in spans]
         assert (group["count"], group["credits"]) == (len(own), credits_of(own))
-        assert group["meanDurationSeconds"] == (pytest.approx(sum(took) / len(took), abs=1e-6) if took else None)
+        assert group["meanDurationSeconds"] == (
+            pytest.approx(sum(max(one, 0) for one in took) / len(took), abs=1e-6) if took else None
+        )
 
 
 def check_batch(batch, tasks):

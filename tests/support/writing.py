@@ -18,6 +18,7 @@ MUTATIONS = {
     "createTasks": ({"inputs": "[CreateTaskInput!]!"}, TASK),
     "updateTask": ({"input": "UpdateTaskInput!"}, TASK),
     "updateTasks": ({"inputs": "[UpdateTaskInput!]!"}, f"{TASK} error {{ code field }}"),
+    "reportTasks": ({"reports": "[TaskReportInput!]!"}, f"{TASK} error {{ code field }}"),
     "cancelTask": ({"id": "ID!", "reason": "String"}, TASK),
     "deleteTasks": ({"ids": "[ID!]!"}, "deletedIds"),
     "createBatch": ({"input": "CreateBatchInput!"}, BATCH),
@@ -26,6 +27,8 @@ MUTATIONS = {
     "closeBatch": ({"id": "ID!"}, BATCH),
     "cancelBatch": ({"id": "ID!", "reason": "String"}, BATCH),
     "deleteBatch": ({"id": "ID!"}, "deletedIds"),
+    "eraseTasks": ({"filter": "TaskFilter!"}, "count"),
+    "eraseUser": ({"userId": "String!"}, "count"),
     "createTaskToken": ({"input": "CreateTaskTokenInput!"}, "token expiresAt"),
 }
 
@@ -103,3 +106,12 @@ def changes_after(api, cursor, fields="status", page=100):
         changes += [(change["taskId"], change["task"]) for change in found["changes"]]
         cursor, has_more = found["cursor"], found["hasMore"]
     return changes, cursor
+
+
+def selection_of(record):
+    """The fields that give what a callback or a results link holds of a task."""
+    nested = {
+        "attempts": "{ number agentId externalId startedAt finishedAt outcome errorCode failureReason }",
+        "lateReport": "{ status }",
+    }
+    return " ".join(f"{name} {nested.get(name, '')}" for name in record)
