@@ -16,8 +16,6 @@ else:
     Connection = asyncpg.Connection
 
 CHANNEL = "tasktrail"
-# An insert of this many rows uses COPY, which is quicker per row but costs one more round trip.
-COPY_FROM = 100
 
 
 def _pattern(term: str) -> str | None:
@@ -96,11 +94,7 @@ class Session:
                 part = _Part(write.model, (*write.names, "number"), True)
             else:
                 part = _Part(write.model, write.names, False, write.on_conflict)
-            records = values_in(write.rows, part.names)
-            if len(write.rows) >= COPY_FROM and not (part.is_update or part.on_conflict):
-                await self._connection.copy_records_to_table(table_of(part.model), records=records, columns=part.names)
-            else:
-                parts.append(part)
-                arrays += zip(*records, strict=True)
+            parts.append(part)
+            arrays += zip(*values_in(write.rows, part.names), strict=True)
         if parts:
             await self.fetch(_statement(*parts), arrays)
