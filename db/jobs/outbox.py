@@ -72,8 +72,8 @@ def record_attempt(callback: Row, error: str | None, retry_at: int | None) -> Co
     def apply(unit: UnitOfWork) -> None:
         unit.steps.append(lambda transaction: transaction.fetch(sql, values))
         record = unit.records[model].get(callback["id"])
-        # The record may have been deleted, and its id given to another.
-        if record is None or record["number"] != number or record["callback_status"] == "DELIVERED":
+        # The record may have been erased, or deleted and its id given to another.
+        if record is None or record["number"] != number or record["callback_status"] in (None, "DELIVERED"):
             return
         if error is None or (record["callback_status"] in UNDELIVERED and record["callback_attempts"] == earlier):
             state = {
