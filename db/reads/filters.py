@@ -82,7 +82,7 @@ _SPECIAL: dict[str, Filter] = {
     "search": _search,
     "has_callback": _present("callback_status"),
     "has_late_report": _present("late_status"),
-    "min_attempts": lambda _model, fewest, _limits: [where("attempt", "gte", fewest)],
+    "min_attempts": lambda _model, fewest, _limits: [where("attempt", "gte", fewest)] if fewest > 0 else [],
     "include_heartbeat": lambda _model, _include, _limits: [],
 }
 FILTERS: dict[Table, dict[str, Filter]] = {model: dict(_plain_filters(model)) | _SPECIAL for model in (Task, Batch)}
