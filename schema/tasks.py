@@ -89,7 +89,7 @@ class Task(Node):
     history: list[TaskTransition] = derived(
         "The latest 100 changes of status or stage, oldest first.", "history status stage finished_at", _read_history
     )
-    attempt: int = plain("How many attempts have begun.")
+    attempt: int = plain("The number of the latest attempt; 0 before the first.")
     attempts: list[TaskAttempt] = derived("The latest 20, oldest first.", ATTEMPT_COLUMNS, read_attempts)
     late_report: TaskLateReport | None = derived(
         "An outcome that came after the task had ended in another way.", LATE_COLUMNS, read_late_report

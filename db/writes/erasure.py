@@ -18,6 +18,10 @@ def erase_tasks(found: Sequence[Row], *, with_user: bool) -> Command[int]:
         tasks = [task for one in found if (task := unit.task(one["id"])) and task["number"] == one["number"]]
         tasks = [task for task in tasks if (task["user_id"] is not None if with_user else task["erased_at"] is None)]
         for task in tasks:
+            batch = unit.batch(task["batch_id"]) if with_user and task["batch_id"] is not None else None
+            if batch and batch["user_id"] == task["user_id"] and batch["callback_status"] is not None:
+                # Cancelling the task may finish the batch, whose callback would name the user.
+                unit.put_batch({**batch, **{name: None for name in batch if name.startswith("callback_")}})
             unit.put_task(erased_task(task, unit.now, with_user=with_user))
         return len(tasks)
 

@@ -41,7 +41,7 @@ def _due_callbacks(unit: UnitOfWork) -> list[Row]:
             if new and new["callback_status"] in UNDELIVERED and is_terminal(new):
                 # A report may bring the callback after the outcome.
                 was_queued = old and is_terminal(old) and old["callback_status"]
-                due += [] if was_queued else [{**new, "is_batch": model is Batch, "due_at": unit.clock_time}]
+                due += [] if was_queued else [{**new, "is_batch": model is Batch, "due_at": unit.first_due_at}]
     return due
 
 

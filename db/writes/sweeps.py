@@ -60,7 +60,7 @@ def end_tasks_of(unit: UnitOfWork, batch: Row, ending: Row) -> None:
         await transaction.fetch(update, (*batch_key, shift, now, *values))
         await _count(transaction, unit, ended, (*batch_key, shift), 1)
         await transaction.fetch(
-            f"{queue} WHERE {ended} AND callback_status = 'WAITING'", (*batch_key, shift, unit.clock_time)
+            f"{queue} WHERE {ended} AND callback_status = 'WAITING'", (*batch_key, shift, unit.first_due_at)
         )
 
     unit.steps.append(step)

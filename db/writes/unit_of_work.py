@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from ..derived import DERIVED
 from ..engines.base import Transaction
-from ..lifecycle import is_terminal, recounted_batch, settled_batch
+from ..lifecycle import CLOCK_TOLERANCE, is_terminal, recounted_batch, settled_batch
 from ..limits import Limits
 from ..models import ORDER_BITS, ORDER_MASK, Batch, Row, Table, Task
 from ..rules.timeline import after_deleted
@@ -115,6 +115,11 @@ class UnitOfWork:
             return {}
         numbering: Row = after_deleted(deleted["attempt"] or 0, deleted["version"]) if deleted["version"] else {}
         return {"reuse_feed": deleted["feed"], **(numbering if model is Task else {})}
+
+    @property
+    def first_due_at(self) -> int:
+        """When a new callback is due. That is in the past, so that it is sent at once even if this clock is ahead."""
+        return max(self.clock_time - 2 * CLOCK_TOLERANCE, 0)
 
     def take_feed(self, amount: int = 1) -> int:
         """Reserve feed numbers, and give the first."""

@@ -1,6 +1,7 @@
 """Times that callers give, and servers whose clocks are wrong."""
 
 from datetime import datetime
+from unittest.mock import AsyncMock
 
 import pytest
 from harness import Clock, Server, eventually
@@ -127,3 +128,14 @@ def test_retention_counts_from_when_the_end_was_stored(server):
     server.clock.skip(2 * HOUR)
     server.run(apply_retention(server.app.database))
     eventually(lambda: api.ids() == [])
+
+
+def test_a_callback_that_a_server_a_day_ahead_queued_is_sent_at_once(server, api, receiver, monkeypatch):
+    ahead = Clock()
+    ahead.skipped = server.clock.skipped + DAY * SECOND
+    with monkeypatch.context() as patch:
+        # So the wrong server stops before it has sent anything.
+        patch.setattr("tasktrail.db.jobs.outbox.claim", AsyncMock(return_value=()))
+        with Server(server.database_url, clock=ahead, callback_allowed_networks=["127.0.0.1/32"]) as wrong:
+            api.like(server=wrong).create({"id": "done", "status": "COMPLETED", "callbackUrl": receiver.url})
+    callback_when(api, "done", status="DELIVERED")

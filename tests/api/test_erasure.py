@@ -355,3 +355,12 @@ def test_rebuilding_sqlites_search_index_and_vacuuming_rids_the_file_of_erased_t
         connection.executescript(REBUILD_AND_VACUUM)
         assert len(connection.execute("SELECT rowid FROM task_trigram WHERE task_trigram MATCH 'wal'").fetchall()) == 1
     assert not any(trigram.encode() in file.read_bytes() for file in tmp_path.iterdir())
+
+
+def test_a_batch_that_erasing_its_user_finishes_owes_no_callback(server, api, receiver, monkeypatch):
+    api.create_batch(id="b", userId="u", callbackUrl=receiver.url, tasks=[{"id": "t"}])
+    api.create({"userId": "u"})
+    # The call then ends before it comes to the batches.
+    monkeypatch.setattr("tasktrail.resolvers.erasure.TASKS_AT_ONCE", 1)
+    assert api.one('mutation { eraseUser(userId: "u") { hasMore } }') == {"hasMore": True}
+    assert api.batch("b", "status callback { url }") == {"status": "CANCELLED", "callback": None}
