@@ -98,7 +98,8 @@ async def totals(
 ) -> Sequence[Row]:
     """A row of measures for each group that has records, up to `most_groups`; one row if nothing groups them."""
     columns = [*grouping.columns, *(lookup.column for lookup, _ in conditions)]
-    if model is Task and not reader.scope.is_narrowed and _ROLLED_UP.issuperset(columns):
+    is_rolled_up = model is Task and not reader.scope.is_narrowed and _ROLLED_UP.issuperset(columns)
+    if is_rolled_up:
         parts = _rolled_up(reader.scope.conditions(model)[0], conditions, grouping)
     else:
         parts = [(model, *await reader.narrowed(model, conditions))]
@@ -106,7 +107,9 @@ async def totals(
     values = [value for _, within, _ in parts for value in values_of(within)]
     if grouping.columns or grouping.interval:
         values.append(most_groups)
-    return await reader.database.source.fetch(_statement(reader.database.statements, shape, grouping), values)
+    # Many open lists and dashboards ask for the same totals.
+    fetch = reader.database.coalesced.same if is_rolled_up else reader.database.source.fetch
+    return await fetch(_statement(reader.database.statements, shape, grouping), values)
 
 
 async def count(reader: Reader, model: Table, conditions: list[Condition]) -> int:

@@ -75,6 +75,13 @@ class CoalescedReads:
             pages[ordinal - 1].append(row)
         return pages
 
+    def same(self, sql: str, values: list[Any]) -> Awaitable[Sequence[Row]]:
+        """Callers that ask the very same thing get the same rows, and must not change them."""
+        return self._ask(self._run_same, (sql, repr(values)), values, 0, 1)
+
+    async def _run_same(self, key: tuple[str, str], asked: list[list[Any]]) -> list[Sequence[Row]]:
+        return [await self._source.fetch(key[0], asked[0])] * len(asked)
+
     def _ask(self, run: _Run, key: object, asked: object, rows: int, most_rows: int) -> asyncio.Future[Any]:
         loop = asyncio.get_running_loop()
         read = self._gathering.get(key)

@@ -124,6 +124,15 @@ def test_reads_by_id_that_start_together_share_a_statement(server, api):
     assert api.token(taskIds=["b"]).data(query) == {"a": None, "b": {"id": "b"}, "c": None}
 
 
+def test_equal_counts_that_start_together_share_a_statement(server, api):
+    create(api, "ab", type="x")
+    create(api, "c", type="y")
+    counts = [f'{name}: tasks(filter: {{type: "{kind}"}}) {{ totalCount }}' for name, kind in ("ax", "by", "cx")]
+    query = f"{{ {' '.join(counts)} }}"
+    assert len(statements(server, api, query)) == 2
+    assert [one["totalCount"] for one in api.data(query).values()] == [2, 1, 2]
+
+
 def test_one_key_may_name_different_pages_under_nodes_and_edges(api):
     create(api, "p")
     create(api, "abc", parentId="p")
