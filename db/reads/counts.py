@@ -107,8 +107,9 @@ async def totals(
     values = [value for _, within, _ in parts for value in values_of(within)]
     if grouping.columns or grouping.interval:
         values.append(most_groups)
-    # Many open lists and dashboards ask for the same totals.
-    fetch = reader.database.coalesced.same if is_rolled_up else reader.database.source.fetch
+    # Many open lists and dashboards ask for the same totals, though seldom with the same bounds on time.
+    is_common = is_rolled_up and "created_at" not in columns
+    fetch = reader.database.coalesced.same if is_common else reader.database.source.fetch
     return await fetch(_statement(reader.database.statements, shape, grouping), values)
 
 
