@@ -19,8 +19,8 @@ MOST_TIMES = 100
 # These may have a megabyte. So a step holds its own time in their place, and only the row has the current one's text.
 _BULKY = ("failure_reason", "failure_detail")
 _FROM_BEFORE = -1
-# A step that differs from its neighbours only in these is superseded by the next.
-_VOLATILE = ("progress", "lease_expires_at", "lease_length")
+# A step that changes only these is superseded by a later one like it.
+_VOLATILE = ("progress", "lease_expires_at")
 # At one moment, a retry ends its attempt before the next begins, and the first PENDING precedes all.
 _RANKS = {"PENDING": 0, None: 2}
 
@@ -31,8 +31,8 @@ def _order(step: Step) -> tuple[int, int, bytes]:
     return step[0], _RANKS.get(step[1].get("status"), 1), orjson.dumps(step[1], option=orjson.OPT_SORT_KEYS)
 
 
-def _lasting(step: Step) -> Row:
-    return {name: value for name, value in step[1].items() if name not in _VOLATILE}
+def _lasting(values: Row) -> Row:
+    return {name: None if name in _VOLATILE else value for name, value in values.items()}
 
 
 def _apply(state: dict[str, Any], at: int, step: Row) -> bool:
@@ -42,7 +42,8 @@ def _apply(state: dict[str, Any], at: int, step: Row) -> bool:
         if state["lease_expires_at"] is None or state["lease_expires_at"] > at:
             return False
     elif step.get("is_first") and state["status"] != "PENDING":
-        values = {name: value for name, value in values.items() if name not in ("status", "stage")}
+        # A producer whose clock is ahead must not take the task from its worker.
+        values = {name: values[name] for name in ("agent_id", "external_id") if name in values and not state[name]}
     else:
         values = reviving(state, values, at)
     advance(state, values, at)
@@ -59,7 +60,7 @@ def _with_versions(state: Row, task: Row) -> str | None:
 @dataclass
 class ReportLog:
     base: dict[str, Any]
-    # The base has all that happened before this time, so an earlier step is ignored.
+    # The base has all that happened before this time, so an earlier step can only fill in a missing start.
     since: int
     steps: list[Step]
     end: Step | None
@@ -92,8 +93,10 @@ class ReportLog:
     def latest(self) -> int:
         return max([self.since, *(step[0] for step in (*self.steps[-1:], self.end) if step)])
 
-    def is_newer(self, name: str, at: int) -> bool:
-        return at >= (self.times.get(name) or self.since)
+    def is_newer(self, name: str, at: int, value: Any, stored: Any) -> bool:
+        """Of two values from one moment the greater is newer, so that their order of arrival does not matter."""
+        time = self.times.get(name) or self.since
+        return at > time or (at == time and (stored is None or (type(value) is type(stored) and value > stored)))
 
     def add(self, at: int, values: Row, **marks: bool) -> None:
         """Marks are `is_first`, for a PENDING that asks for no retry, and `is_lapse`."""
@@ -103,30 +106,53 @@ class ReportLog:
             # The first outcome stands, and a second report of it only adds to its error.
             added = {name: step[name] for name in NO_ERROR if name in step}
             self.end = (self.end[0], self.end[1] | added | self.end[1]) if self.end else (at, step)
-        elif step and at >= self.since and (at, step) not in self.steps:
+        elif at < self.since:
+            if step.get("status") == "PROCESSING" and self.base["started_at"] is None:
+                self._fill_start(at, step)
+        elif step and (at, step) not in self.steps:
             insort(self.steps, (at, step), key=_order)
 
+    def _fill_start(self, at: int, step: Row) -> None:
+        """Start the base, without replacing the newer values that it has."""
+        if self.base["status"] == "PENDING" and not self.base["attempt"]:
+            missing = {name: value for name, value in step.items() if self.base[name] is None}
+            _apply(self.base, self.since, missing | {"status": "PROCESSING"})
+        self.base["started_at"] = at
+
     def _shorten(self) -> None:
-        steps = self.steps
-        for index in range(1, len(steps) - 1):
-            previous, step, following = steps[index - 1 : index + 2]
-            if _lasting(previous) == _lasting(step) == _lasting(following) and step[1].keys() <= following[1].keys():
-                del steps[index]
+        """Drop the oldest step that is superseded, or else fold the oldest of all into the base."""
+        state = self.base | {"version": 0}
+        for index, (at, step) in enumerate(self.steps):
+            before, shape = _lasting(state), _lasting(step)
+            _apply(state, at, step)
+            if before == _lasting(state) and any(_lasting(later) == shape for _, later in self.steps[index + 1 :]):
+                del self.steps[index]
                 return
-        self.since, oldest = steps.pop(0)
+        self.since, oldest = self.steps.pop(0)
         self.base["version"] = 0
         _apply(self.base, self.since, oldest)
 
-    def replay(self, task: Row, at: int, values: Row) -> dict[str, Any]:
-        """The timeline's columns and the log's own, after `add` was called with this time and these values."""
+    def _replayed(self) -> dict[str, Any]:
+        """Also drops the steps that can no longer matter. After the end, only the external id may change."""
+        last = self.end[0] if self.end else self.latest
+        renamed: list[Step] = [
+            (at, {"external_id": step["external_id"]}) for at, step in self.steps if at > last and "external_id" in step
+        ]
+        self.steps = [step for step in self.steps if step[0] <= last]
         if len(self.steps) > MOST_STEPS:
             self._shorten()
-        state, last = self.base | {"version": 0}, self.end[0] if self.end else self.latest
-        self.steps = [step for step in self.steps if step[0] > last or _apply(state, *step)]
+        state = self.base | {"version": 0}
+        self.steps = [step for step in self.steps if _apply(state, *step)] + renamed[-1:]
         if self.end:
-            _apply(state, *self.end)
-            for _, step in (step for step in self.steps if step[0] > last and "external_id" in step[1]):
-                state["external_id"] = step["external_id"]
+            # A start in the base may be by another clock, and no duration is negative.
+            _apply(state, max(last, state["attempt_started_at"] or state["started_at"] or 0), self.end[1])
+        return state | renamed[-1][1] if renamed else state
+
+    def replay(self, task: Row, at: int, values: Row) -> dict[str, Any]:
+        """The timeline's columns and the log's own, after `add` was called with this time and these values."""
+        state = self._replayed()
+        if state["history"] == "[]" and not self.end:
+            advance(state, {}, task["created_at"])
         for name in _BULKY:
             source = state.pop(name)
             if source != self.times.get(name, _FROM_BEFORE):

@@ -8,21 +8,14 @@ from ..errors import Code, Refusal, api_name
 from ..lifecycle import check_not_ahead
 from ..limits import Limits
 from ..models import Row, Task, blank_row, columns_of
-from ..rules.reports import Report, reported_task
+from ..rules.reports import Report, left_out, reported_task
 from .inputs import CheckedInput, digest_of, size_of
 from .replaced_values import bulky_in, with_unread
-from .tasks import Outcome, not_found
+from .tasks import Outcome, cycle_refusal, not_found
 from .unit_of_work import Command, UnitOfWork
 
 # Without one of these a report cannot be placed, so it is refused whole.
 _ESSENTIAL = ("id", "at", "status", "will_retry")
-
-
-def _left_out(refusals: list[Refusal]) -> Refusal | None:
-    if not refusals:
-        return None
-    first, names = refusals[0], ", ".join(str(refusal.field) for refusal in refusals)
-    return Refusal(first.code, f"{first.reason} The report is stored without {names}.", first.field, **first.details)
 
 
 @dataclass
@@ -75,7 +68,7 @@ class CheckedReport:
         # Only an outcome can be late, and need recognising when it is repeated.
         digest = digest_of([at, values])[:20] if values.get("status") in ("COMPLETED", "FAILED") else ""
         return cls(
-            path, task_id, task_id is not None, Report(at, values, given["will_retry"], digest), _left_out(refusals)
+            path, task_id, task_id is not None, Report(at, values, given["will_retry"], digest), left_out(refusals)
         )
 
 
@@ -92,7 +85,8 @@ def identify(reports: Sequence[CheckedReport], stored: Mapping[str, Collection[s
             owners.setdefault(one.report.values["external_id"], set()).add(one.task_id)
     for one in reports:
         if one.report and one.task_id is None:
-            task_ids = owners.get(external_id := one.report.values["external_id"], ())
+            # It only names the task. As a value it would replace the external id of a later attempt.
+            task_ids = owners.get(external_id := one.report.values.pop("external_id"), ())
             if len(task_ids) == 1:
                 (one.task_id,) = task_ids
                 continue
@@ -117,12 +111,18 @@ def _store(unit: UnitOfWork, checked: CheckedReport) -> Outcome:
             return Outcome(None, False, not_found("task", task_id, "externalId"))
         own = {"id": task_id, "created_at": report.at, "updated_at": unit.now}
         task = {**blank_row(Task), **own, **unit.reused(Task, task_id)}
+    omission = checked.refusal
+    if task["parent_id"] is None and (cycle := cycle_refusal(unit, task_id, report.values.get("parent_id"))):
+        report = report._replace(values={name: value for name, value in report.values.items() if name != "parent_id"})
+        omission = omission or left_out([cycle])
     try:
         reported, refusal = reported_task(task, with_unread(task, report.values), report, unit.now)
     except Refusal as whole:
         return Outcome(stored, False, whole)
-    is_changed = reported is not stored
-    return Outcome(unit.put_task(reported) if is_changed else stored, is_changed, refusal or checked.refusal)
+    is_refused = refusal is not None and refusal.code == Code.ALREADY_TERMINAL
+    is_changed = stored is None or (reported["version"] != stored["version"] and not is_refused)
+    row = stored if reported is stored else unit.put_task(reported)
+    return Outcome(row, is_changed, refusal or omission)
 
 
 def report_tasks(reports: Sequence[CheckedReport]) -> Command[list[Outcome]]:
@@ -130,7 +130,8 @@ def report_tasks(reports: Sequence[CheckedReport]) -> Command[list[Outcome]]:
 
     def apply(unit: UnitOfWork) -> list[Outcome]:
         # A report that names its task by external id may come before the one in this call that creates it.
-        order = sorted(range(len(reports)), key=lambda ordinal: not reports[ordinal].may_create)
+        is_early = [not one.may_create and unit.task(one.task_id or "") is None for one in reports]
+        order = sorted(range(len(reports)), key=is_early.__getitem__)
         outcomes = {ordinal: _store(unit, reports[ordinal]) for ordinal in order}
         return [
             outcomes[ordinal]._replace(refusal=refusal.within(one.path))
@@ -147,6 +148,7 @@ def report_tasks(reports: Sequence[CheckedReport]) -> Command[list[Outcome]]:
         batch_ids=task_ids,
         replacing=[(Task, {**values, "id": task_id}) for task_id, values in named if bulky_in(Task, values)],
         creates=True,
+        parents=[(task_id, values["parent_id"]) for task_id, values in named if "parent_id" in values],
         rows=len(reports),
         size=sum(size_of(values) for _, values in named),
     )
