@@ -19,7 +19,7 @@ from ..statuses import METRIC_OF
 from .inputs import CheckedInput, digest_of, new_id
 from .replaced_values import with_unread
 from .sweeps import delete_tasks_of, end_tasks_of
-from .tasks import Outcome, add_task, is_overdue, is_repeat, named_ids, not_found, repeated_task, taken
+from .tasks import Outcome, add_task, is_overdue, is_repeat, named_ids, not_found, parent_links, repeated_task, taken
 from .unit_of_work import Command, UnitOfWork
 
 
@@ -96,6 +96,7 @@ def create_batch(item: CheckedInput, tasks: Sequence[CheckedInput], is_open: boo
 
     return Command(
         apply,
+        parents=parent_links(tasks),
         task_ids=named_ids([item, *tasks], "id", "parent_id"),
         batch_ids=named_ids([item, *tasks], "id"),
         counts_running_batches=True,
@@ -112,6 +113,7 @@ def add_batch_tasks(batch_id: str, tasks: Sequence[CheckedInput]) -> Command[Out
 
     return Command(
         apply,
+        parents=parent_links(tasks),
         task_ids=named_ids(tasks, "id", "parent_id"),
         batch_ids=[batch_id, *named_ids(tasks, "id")],
         requests=[(batch_id, request_id) for request_id in named_ids(tasks, "request_id")],

@@ -80,9 +80,16 @@ def add_task(unit: UnitOfWork, item: CheckedInput, batch: Row | None) -> Row:
         raise Refusal(Code.BAD_INPUT, "Only a task in a batch has a requestId; use id or externalId.", "requestId")
     if values.get("id") is not None or values.get("request_id") is not None:
         values["create_hash"] = item.digest
+    if cycle := cycle_refusal(unit, values.get("id"), values.get("parent_id")):
+        raise cycle
     values["id"] = values.get("id") or new_id("task")
     values |= unit.reused(Task, values["id"])
     return unit.put_task(new_task(values, unit.now))
+
+
+def parent_links(inputs: Sequence[CheckedInput]) -> list[tuple[str, str]]:
+    links = [(item.values.get("id"), item.values.get("parent_id")) for item in inputs]
+    return [(task_id, parent_id) for task_id, parent_id in links if task_id and parent_id]
 
 
 def cycle_refusal(unit: UnitOfWork, task_id: str | None, parent_id: str | None) -> Refusal | None:
@@ -105,16 +112,13 @@ def create_tasks(inputs: Sequence[CheckedInput]) -> Command[list[Outcome]]:
             try:
                 earlier = repeated_task(unit, item, None)
                 outcomes.append(Outcome(earlier or add_task(unit, item, None), earlier is None))
-                if not earlier and (cycle := cycle_refusal(unit, item.values.get("id"), item.values.get("parent_id"))):
-                    raise cycle
             except Refusal as refusal:
                 raise refusal.within(item.path) from None
         return outcomes
 
-    links = [(item.values.get("id"), item.values.get("parent_id")) for item in inputs]
     return Command(
         apply,
-        parents=[(task_id, parent_id) for task_id, parent_id in links if task_id and parent_id],
+        parents=parent_links(inputs),
         task_ids=named_ids(inputs, "id", "parent_id"),
         batch_ids=named_ids(inputs, "id"),
         creates=True,

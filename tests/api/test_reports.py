@@ -241,6 +241,10 @@ def test_parents_form_no_cycle(api, report, length):
         report(1, id=f"t{number}", parentId=f"t{number - 1}")
     last = f"t{length - 1}"
     assert fault(api, "createTask", {"id": "t0", "parentId": last}) == ("BAD_INPUT", "input.parentId")
+    closing = [{"id": "t0", "parentId": last}]
+    api.create_batch(id="open", open=True)
+    assert fault(api, "createBatch", {"tasks": closing}) == ("BAD_INPUT", "input.tasks[0].parentId")
+    assert fault(api, "addBatchTasks", "open", closing) == ("BAD_INPUT", "tasks[0].parentId")
     for _ in ("new", "stored"):
         assert cause(report(1, id="t0", parentId=last, status="COMPLETED")) == ("BAD_INPUT", "reports[0].parentId")
     check(api, "t0", status="COMPLETED")
