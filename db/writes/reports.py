@@ -120,9 +120,9 @@ def _store(unit: UnitOfWork, checked: CheckedReport) -> Outcome:
     except Refusal as whole:
         return Outcome(stored, False, whole)
     is_refused = refusal is not None and refusal.code == Code.ALREADY_TERMINAL
-    is_changed = stored is None or (reported["version"] != stored["version"] and not is_refused)
-    row = stored if reported is stored else unit.put_task(reported)
-    return Outcome(row, is_changed, refusal or omission)
+    if stored is not None and reported["version"] == stored["version"]:
+        return Outcome(stored if reported is stored else unit.put_unseen(reported), False, refusal or omission)
+    return Outcome(unit.put_task(reported), not is_refused, refusal or omission)
 
 
 def report_tasks(reports: Sequence[CheckedReport]) -> Command[list[Outcome]]:

@@ -157,6 +157,12 @@ class UnitOfWork:
                 self.put_batch(counted)
         return task
 
+    def put_unseen(self, task: Row) -> Row:
+        """Store a change that no caller can see, and that therefore takes no place in the feed."""
+        self._record(Task, task["number"], self.task(task["id"]), task)
+        self._set(self.records[Task], task["id"], task)
+        return task
+
     def put_batch(self, batch: Row) -> Row:
         return self.put(Batch, {**batch, "updated_at": self.now})
 
