@@ -7,7 +7,6 @@ import jwt
 from ..db.accounts import StoredKey
 from ..db.errors import Code, Refusal
 from ..db.models import Row
-from ..db.sql.scope import Scope
 from ..db.statuses import TERMINAL
 from ..db.times import SECOND
 from .caller import Caller
@@ -55,11 +54,13 @@ def check_expiry(expires_at: int | None, now: int) -> None:
 def output_url(caller: Caller, batch: Row, base_url: str, now: int) -> str | None:
     """The link to a batch's results, for a caller who sees all of its tasks."""
     scope = caller.scope
-    if scope.is_narrowed and scope != Scope(scope.org, batch_id=batch["id"]):
+    if scope.is_narrowed and (scope.user_id, scope.batch_id, scope.task_ids) != (None, batch["id"], None):
         return None
     if batch["origin"] is not None:
         return batch["output_url"]
     if batch["status"] not in TERMINAL:
         return None
-    link = sign(caller.key, "output", now + OUTPUT_LINK_SECONDS * SECOND, {"batch": batch["number"]})
+    # A task's parent may lie outside the batch, and so outside a narrowed scope.
+    claims = {"batch": batch["number"], "parents": not scope.is_narrowed}
+    link = sign(caller.key, "output", now + OUTPUT_LINK_SECONDS * SECOND, claims)
     return f"{base_url}{OUTPUT_PATH}/{link}"

@@ -12,7 +12,7 @@ from ..times import DAY, HOUR
 SPANS = (HOUR, DAY, 0)
 
 # Each measure, as SQL over tasks.
-_TOOK = "(finished_at - started_at)"
+_TOOK = "(CASE WHEN finished_at < started_at THEN 0 ELSE finished_at - started_at END)"
 MEASURES = {
     "tasks": "COUNT(*)",
     "credited": "COUNT(credits)",
@@ -22,7 +22,8 @@ MEASURES = {
     "timed_seconds": f"SUM({_TOOK} / {MILLION})",
     "timed_micros": f"SUM({_TOOK} % {MILLION})",
 }
-_ADD = "ON CONFLICT (id) DO UPDATE SET " + ", ".join(f"{name} = rollup.{name} + excluded.{name}" for name in MEASURES)
+_SUMS = ", ".join(f"{name} = rollup.{name} + excluded.{name}" for name in MEASURES)
+_ADD = f"ON CONFLICT (id, org) DO UPDATE SET {_SUMS}"
 
 # Tasks, those with credits, millionths of credits, those with a duration, and microseconds.
 Totals = tuple[int, int, int, int, int]
@@ -37,7 +38,7 @@ def totals_of_sums(sums: Row) -> Totals:
 
 def totals_of_task(task: Row) -> Totals:
     credits, started, finished = task["credits"], task["started_at"], task["finished_at"]
-    took = None if started is None or finished is None else finished - started
+    took = None if started is None or finished is None else max(finished - started, 0)
     return 1, credits is not None, credits or 0, took is not None, took or 0
 
 

@@ -137,6 +137,10 @@ class Statements:
                 return Sql(f"{column} IS {'NULL' if operator == 'null' else 'NOT NULL'}")
             case "any":
                 return Sql(dialect.any_of.format(column=column, values=next(placeholder)))
+            case "null_or_lte":
+                return Sql(f"COALESCE({column}, 0) <= {next(placeholder)}")
+            case "or_erased":
+                return Sql(f"({column} = {next(placeholder)} OR erased_user = {next(placeholder)})")
             case "each":
                 return Sql(f"{column} = each.value")
             case "past" | "short_of":
@@ -184,7 +188,7 @@ class Statements:
             sizes: list[str] = []
             for name, times in projection.measured:
                 column = f"{table_of(model)}.{name}"
-                size = dialect.size.format(column if columns[name].bulky else dialect.write_bulky.format(column))
+                size = (dialect.size if columns[name].bulky else dialect.text_size).format(column)
                 terms[name] = f"CASE WHEN {size} <= {value_limit} THEN {self._read(model, name)} END"
                 sizes.append(f"COALESCE({size}, 0) * CAST({times} AS BIGINT)")
             terms["value_bytes"] = " + ".join(sizes)
